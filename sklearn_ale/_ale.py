@@ -1,0 +1,163 @@
+"""One accumulated local effect, in the manner of `partial_dependence`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from sklearn.utils import Bunch
+
+from ._engine.batches import Runner
+from ._engine.explain import explain
+from ._engine.study import Inputs
+from ._inputs.options import Options
+
+
+def accumulated_local_effects(
+    estimator: Any,
+    X: Any,
+    features: Any,
+    *,
+    sample_weight: Any = None,
+    categorical_features: Any = None,
+    feature_names: Any = None,
+    response_method: str = "auto",
+    percentiles: tuple[float, float] = (0, 1),
+    grid_resolution: int | str = "auto",
+    grid: str = "quantile",
+    custom_values: Mapping[Any, Any] | None = None,
+    center: str = "mean",
+    by: Any = None,
+    confidence_level: float | None = None,
+    y: Any = None,
+    n_refits: int = 0,
+    random_state: Any = None,
+    method: str = "auto",
+    n_jobs: int | None = None,
+    batch_size: int | str = "auto",
+    verbose: int = 0,
+) -> Bunch:
+    """Accumulated local effect (ALE) of one feature, or the interaction of two.
+
+    Each row is moved only across its own small interval of the feature. The changes
+    in the prediction are averaged per interval, summed along the grid and centred.
+    Unlike partial dependence, this stays right when features are correlated.
+
+    Parameters
+    ----------
+    estimator : estimator or callable
+        A fitted regressor, classifier or pipeline, or a function ``f(X)`` that
+        returns ``(n_rows,)`` or ``(n_rows, n_outputs)``.
+    X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+        The rows to explain, as the estimator takes them. Never modified.
+    features : int, str, or a pair of them
+        A column's position or name. A pair gives the pure interaction, without the
+        two features' own effects.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Enters the quantiles, means, level order and centring. A row of weight zero
+        is absent.
+    categorical_features : array-like of int, str or bool, default=None
+        Further columns to treat as categorical. Strings, categories, booleans and
+        columns that the estimator encodes or treats as categorical always are.
+    feature_names : array-like of str, default=None
+        Names for the columns. By default a frame's own, or ``x0``, ``x1``, ...
+    response_method : str, default="auto"
+        For a classifier "predict_proba", "decision_function" or "log_odds"; "auto"
+        takes probabilities if it has them. Otherwise "auto" or "predict".
+    percentiles : tuple of float, default=(0, 1)
+        Rows outside these quantiles of a numeric feature are left out.
+    grid_resolution : int or "auto", default="auto"
+        The number of grid values, which is one more than the number of intervals.
+        "auto" follows the number of rows, and is coarser for a pair.
+    grid : {"quantile", "uniform"}, default="quantile"
+        Intervals with equal numbers of rows, or of equal width.
+    custom_values : dict, default=None
+        From a feature's name or position to its edges, or to its levels in the order
+        to use. Rows beyond the edges, or at levels not listed, are left out.
+    center : {"mean", "midpoint", "first"}, default="mean"
+        "mean" makes the effect average zero over the rows. "midpoint" does so with
+        each row at the middle of its interval, as the R package ALEPlot does.
+        "first" starts at zero.
+    by : int, str or array-like of shape (n_samples,), default=None
+        A column, or one label per row. Adds one effect per group on the same grid.
+    confidence_level : float, default=None
+        Adds a pointwise band for the sampling of rows, with the model fixed. With
+        `n_refits`, it is the level of that band instead, by default 0.95.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+        The target, needed only for `n_refits`.
+    n_refits : int, default=0
+        Adds a band for the model's training, from this many clones that are fitted
+        on bootstrap samples of `X` and `y`.
+    random_state : int, RandomState instance or None, default=None
+        Seeds the bootstrap samples, and clones that have no seed of their own.
+    method : {"auto", "brute", "structure"}, default="auto"
+        "brute" calls the model on the moved rows. "structure" gets the same numbers
+        faster from the model's trees, first layer or pipeline, and raises if it
+        cannot. "auto" takes the fastest.
+    n_jobs : int, default=None
+        The number of workers, threads unless :class:`joblib.parallel_config` says
+        otherwise. None uses as many threads as the model's own ``predict`` would.
+    batch_size : int or "auto", default="auto"
+        The most rows in one batch. It does not change the result.
+    verbose : int, default=0
+        If positive, show a progress bar.
+
+    Returns
+    -------
+    result : :class:`~sklearn.utils.Bunch`
+        With ``g`` standing for the number of grid values of each feature:
+
+        average : ndarray of shape (n_outputs, g0) or (n_outputs, g0, g1)
+            The effect. A binary classifier has one output, its second class.
+        grid_values : list of ndarray
+            The grid of each feature, in the column's type; levels in the order used.
+        counts : ndarray
+            The weight in each interval or level. Zero marks an empty cell.
+        grid_weights : ndarray of shape (g0,) or (g0, g1)
+            The weights of the grid values in the centring.
+        missing : ndarray of shape (n_outputs,) or None
+            The effect of a missing value of a numeric feature, if there are any.
+        local_std : ndarray of shape (n_outputs, g0 - 1) or (n_outputs, g0 - 1, g1 - 1)
+            The spread of the rows' local effects on each step; NaN if it has none.
+        importance : ndarray of shape (n_outputs,)
+            The standard deviation of the effect over the rows.
+        heterogeneity : ndarray of shape (n_outputs,) or None
+            How much rows disagree with a curve, on the same scale.
+        lower, upper, band, confidence_level
+            Only with a band: its limits, shaped like `average`, its kind ("rows" or
+            "refits") and its level.
+        replicates : ndarray of shape (n_refits, n_outputs, ...)
+            Only with `n_refits`: the effect of each refit.
+        groups, by
+            Only with `by`: a dict from each label (None for missing) to that group's
+            result, which is NaN beyond the group's data; and the column's name.
+        feature_names, is_categorical, outputs, classes, response_method, center
+            What was explained, for which classes or outputs, and on which scale.
+        method, predictor : str
+            "brute" or "structure", and the path in detail, such as "pipeline+trees".
+
+    See Also
+    --------
+    ALEDisplay.from_estimator : Compute and draw effects.
+    ale_decomposition : Many effects in one pass, with their importances.
+
+    References
+    ----------
+    D. W. Apley and J. Zhu, "Visualizing the Effects of Predictor Variables in Black
+    Box Supervised Learning Models", JRSS B 82(4), 2020.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from sklearn_ale import accumulated_local_effects
+    >>> X = np.array([[0, 1], [1, 1], [2, 3], [5, 4]])
+    >>> model = LinearRegression().fit(X, 3 * X[:, 0] - X[:, 1])
+    >>> result = accumulated_local_effects(model, X, 0)
+    >>> result.grid_values
+    [array([0, 1, 2, 5])]
+    >>> result.average.round(6) + 0.0
+    array([[-6., -3.,  0.,  9.]])
+    """
+    inputs = Inputs(estimator, X, Options.pick(locals()))
+    return explain(Runner(inputs.study([inputs.index.term(features)])))[0]

@@ -1,0 +1,1 @@
+"""Wire the stages together. Every entry point goes through `study` and `explain`."""

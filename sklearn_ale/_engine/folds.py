@@ -1,0 +1,91 @@
+"""Explain each fold's model on its held-out rows, on one grid."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from .._effects.estimate import Estimate
+from .._effects.layout import Layout
+from .._effects.tally import Tally
+from .._grid.builder import Effect
+from .._inputs.options import Options
+from .._inputs.response import make_response
+from .batches import Runner
+from .effects import tally_effects
+from .results import describe
+from .study import Study
+
+
+def check_cv_results(cv_results: Mapping[str, Any], options: Options) -> None:
+    if not {"estimator", "indices"} <= set(cv_results):
+        raise ValueError(
+            "cv_results needs the keys 'estimator' and 'indices'. Call cross_validate "
+            "with return_estimator=True and return_indices=True."
+        )
+    if options.by is not None or options.confidence_level or options.n_refits:
+        raise ValueError(
+            "from_cv_results shows the spread across folds, and takes no by, "
+            "confidence_level or n_refits. For those, use from_estimator."
+        )
+
+
+def explain_folds(study: Study, cv_results: Mapping[str, Any]) -> list[Bunch]:
+    """Pool the local effects of all folds, and keep each fold's effect as a replicate."""
+    folds = zip(cv_results["estimator"], cv_results["indices"]["test"], strict=True)
+    _check_same_rows(study, cv_results["indices"])
+    studies = [_fold_study(study, model, np.asarray(test)) for model, test in folds]
+    runners = [Runner(fold) for fold in studies if len(fold.sample)]
+    by_effect = zip(*map(tally_effects, runners), strict=True)
+    return [
+        _pooled_result(study, effect, tallies, runners[0].predictors[effect].name)
+        for effect, tallies in zip(study.effects, by_effect, strict=True)
+    ]
+
+
+def _check_same_rows(study: Study, indices: Mapping[str, Any]) -> None:
+    last = max(np.max(rows) for part in indices.values() for rows in part)
+    if last >= study.sample.table.n_rows:
+        raise ValueError(
+            f"The folds refer to row {last}, but X has {study.sample.table.n_rows} rows. "
+            "Pass the X that was given to cross_validate."
+        )
+
+
+def _fold_study(study: Study, model: Any, test: np.ndarray) -> Study:
+    sample = study.sample
+    rows = sample.table_rows(np.arange(len(sample)))
+    held_out = np.flatnonzero(np.isin(rows, test))
+    weights = None if sample.weights is None else sample.weights[held_out]
+    response = make_response(model, study.response.scale, sample)
+    if not np.array_equal(response.classes, study.response.classes):  # type: ignore[arg-type]
+        raise ValueError(
+            "The folds' models have different classes, so their effects do not compare. "
+            "Use a stratified splitter."
+        )
+    return replace(
+        study,
+        response=response,
+        sample=replace(sample, rows=rows[held_out], weights=weights),
+    )
+
+
+def _pooled_result(
+    study: Study, effect: Effect, tallies: tuple[Tally, ...], predictor: str
+) -> Bunch:
+    layout = Layout(effect, study.options.center)
+    pooled = Estimate(layout, sum(tallies[1:], tallies[0]))
+    result = describe(study, pooled, predictor)
+    folds = [
+        describe(study, Estimate(layout, t, pooled), predictor, is_part=True)
+        for t in tallies
+    ]
+    result.replicates = np.array([fold.average for fold in folds])
+    spread = np.ma.masked_invalid(result.replicates).std(axis=0).filled(np.nan)
+    result.update(lower=result.average - spread, upper=result.average + spread)
+    result.update(band="folds", confidence_level=None)
+    return result

@@ -1,0 +1,166 @@
+"""How many workers to use, and how to keep them from crowding the cores."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, ClassVar
+
+import joblib
+from joblib.parallel import get_active_backend
+from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import ThreadpoolController
+
+from .._inputs.wrappers import exact_name, flatten, inherits
+
+# Below this many cells, starting threads costs more than they save.
+WORTH_THREADS = 200_000
+_USES_BLAS = (
+    "LinearModel",
+    "LinearClassifierMixin",
+    "_GeneralizedLinearRegressor",
+    "BaseMultilayerPerceptron",
+    "KernelRidge",
+)
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int
+    are_threads: bool
+
+    @classmethod
+    def choose(
+        cls, n_jobs: int | None, model: Any, calls_model: bool, n_values: int
+    ) -> Workers:
+        """Follow `n_jobs`, else `joblib.parallel_config`, else the model's own habit."""
+        backend = get_active_backend(prefer="threads")[0]
+        are_threads = bool(getattr(backend, "uses_threads", False))
+        if n_jobs is None:
+            n_jobs = get_active_backend()[1]
+        if n_jobs is None and are_threads:
+            is_wanted = not calls_model and n_values >= WORTH_THREADS
+            return cls(_own_threads(model) if is_wanted else 1, True)
+        count = backend.effective_n_jobs(
+            backend.default_n_jobs if n_jobs is None else n_jobs
+        )
+        if (
+            are_threads
+            and calls_model
+            and count > 1
+            and (own := _fixed_threads(model)) > 1
+        ):
+            count = min(count, max(joblib.cpu_count() // own, 1))
+        return cls(count, are_threads or count == 1)
+
+    @contextmanager
+    def running(self, tasks: Iterable[Any], **hints: str) -> Iterator[Iterator[Any]]:
+        """Run `delayed` tasks. Results come in order, which keeps sums repeatable."""
+        if self.count == 1:
+            yield (
+                function.function(*args, **kwargs) for function, args, kwargs in tasks
+            )
+            return
+        parallel = Parallel(
+            self.count,
+            return_as="generator",
+            batch_size=1,
+            **(hints or {"prefer": "threads"}),
+        )
+        with ExitStack() as stack:
+            if self.are_threads:
+                stack.enter_context(_BlasLimit.of(self._share))
+            yield stack.enter_context(parallel)(tasks)
+
+    @contextmanager
+    def inside(self) -> Iterator[None]:
+        """Limit OpenMP, whose setting is per thread, from within a task."""
+        with ExitStack() as stack:
+            if self.are_threads and self.count > 1:
+                stack.enter_context(_pools("openmp").limit(limits=self._share))
+            yield
+
+    @property
+    def _share(self) -> int:
+        return max(joblib.cpu_count() // self.count, 1)
+
+
+class _BlasLimit:
+    """BLAS has one setting per process, so the last of overlapping calls restores it."""
+
+    _lock: ClassVar = threading.Lock()
+    _users: ClassVar = 0
+    _limiter: ClassVar[Any] = None
+
+    @classmethod
+    @contextmanager
+    def of(cls, n_threads: int) -> Iterator[None]:
+        with cls._lock:
+            if not cls._users:
+                cls._limiter = _pools("blas").limit(
+                    limits=min(n_threads, _pool_size("blas"))
+                )
+            cls._users += 1
+        try:
+            yield
+        finally:
+            with cls._lock:
+                cls._users -= 1
+                if not cls._users:
+                    cls._limiter.restore_original_limits()
+
+
+def column_mapper(n_jobs: int | None, model: Any, n_values: int) -> Callable[..., Any]:
+    """A `map` for work on whole columns, which stays in this process."""
+    if n_values < WORTH_THREADS:
+        return map
+    count = min(
+        Workers.choose(n_jobs, model, False, n_values).count, joblib.cpu_count()
+    )
+
+    def mapper(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        tasks = [delayed(function)(item) for item in items]
+        workers = Workers(min(count, len(tasks)), are_threads=True)
+        with workers.running(tasks, backend="threading") as results:
+            return list(results)
+
+    return mapper
+
+
+def _own_threads(model: Any) -> int:
+    """How many threads the model's own `predict` uses."""
+    final = flatten(model)[-1]
+    follows_openmp = inherits(final, "XGBModel") and final.n_jobs is None
+    if follows_openmp or exact_name(final).startswith("HistGradientBoosting"):
+        return _pool_size("openmp")
+    return _pool_size("blas") if inherits(final, *_USES_BLAS) else _fixed_threads(model)
+
+
+def _fixed_threads(model: Any) -> int:
+    """The threads that the model asks for itself, which no limit of ours reaches."""
+    final = flatten(model)[-1]
+    n_jobs = getattr(final, "n_jobs", None)
+    if inherits(final, "CatBoost") or (inherits(final, "LGBMModel") and not n_jobs):
+        return joblib.cpu_count()
+    if not n_jobs or inherits(final, *_USES_BLAS):  # their n_jobs is for fitting
+        return 1
+    return n_jobs if n_jobs > 0 else max(joblib.cpu_count() + 1 + n_jobs, 1)
+
+
+def _pool_size(api: str) -> int:
+    sizes = [pool["num_threads"] for pool in _pools(api).info()]
+    return min([joblib.cpu_count(), *sizes])
+
+
+def _pools(api: str) -> Any:
+    return _controller(len(sys.modules)).select(user_api=api)
+
+
+@lru_cache(maxsize=1)
+def _controller(n_modules: int) -> ThreadpoolController:
+    """Scanning for thread pools is slow, and only an import can add one."""
+    return ThreadpoolController()

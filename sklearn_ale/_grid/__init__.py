@@ -1,0 +1,1 @@
+"""From a column to an axis: grid values, and each row's place on them."""

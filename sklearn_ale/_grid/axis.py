@@ -1,0 +1,244 @@
+"""Axes, and where rows sit on them.
+
+An axis has grid values (*points*), *steps* between neighbouring points, and *bins*
+that hold the rows: the intervals of a numeric axis, the levels of a categorical one.
+Two more bins follow those, for missing numbers and for rows off the grid.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .._inputs.column import Column, as_numbers, label_keys, read_column, with_timezone
+from .._inputs.table import Table
+from .search import distance, find_intervals
+
+# A stop at which the row keeps its own value.
+STAY = -1
+
+
+@dataclass(eq=False)
+class Placement:
+    """Some rows on one axis.
+
+    A row lies `fraction` of the way from `point` to the next one. Rows beyond the
+    grid are clamped to its ends there, and told apart by their bin.
+    """
+
+    axis: Axis
+    bins: np.ndarray
+    point: np.ndarray
+    fraction: np.ndarray | None = None
+    numbers: np.ndarray | None = None
+
+    @cached_property
+    def stops(self) -> np.ndarray:
+        """The points to predict each row at, shaped (n_stops, n_rows).
+
+        Differences between consecutive stops are the row's local effects.
+        """
+        return self.axis.stops(self)
+
+
+@dataclass(eq=False)
+class Axis(ABC):
+    """The grid of one column. `donor` holds `values` in the container's own dtype."""
+
+    index: int
+    name: str
+    values: np.ndarray
+    donor: Table | None = None
+
+    is_categorical: ClassVar[bool]
+    n_stops: ClassVar[int]
+
+    @property
+    def n_points(self) -> int:
+        return len(self.values)
+
+    @property
+    def n_steps(self) -> int:
+        return self.n_points - 1
+
+    @property
+    def missing_bin(self) -> int:
+        return self.n_bins
+
+    @property
+    def outside_bin(self) -> int:
+        return self.n_bins + 1
+
+    @property
+    @abstractmethod
+    def n_bins(self) -> int: ...
+
+    @abstractmethod
+    def place(self, column: Column) -> Placement: ...
+
+    @abstractmethod
+    def stops(self, placement: Placement) -> np.ndarray: ...
+
+    @abstractmethod
+    def bin_steps(self) -> np.ndarray:
+        """The steps that each bin's rows take, (n_stops - 1, n_bins); -1 for none."""
+
+    @abstractmethod
+    def bin_points(self) -> np.ndarray:
+        """The points that each bin's rows lie between, (1 or 2, n_bins)."""
+
+    @abstractmethod
+    def step_centres(self) -> np.ndarray:
+        """Where each step is, on a scale on which the axis has length one."""
+
+
+@dataclass(eq=False)
+class NumericAxis(Axis):
+    """Intervals between rising `values`.
+
+    `reported` is the grid that the user sees, if it has more values: an empty
+    interval is joined to the next one here. Missing rows are moved to `anchor`.
+    """
+
+    reported: np.ndarray | None = None
+    anchor: int = 0
+    timezone: Any = None
+    # The edges do not fit the column's integer dtype.
+    needs_floats: bool = False
+
+    is_categorical = False
+    n_stops = 2
+
+    @property
+    def n_bins(self) -> int:
+        return max(self.n_steps, 1)
+
+    def place(self, column: Column) -> Placement:
+        if column.is_all_missing:
+            point = np.zeros(len(column.values), dtype=np.intp)
+            zeros = np.zeros(len(point))
+            return Placement(self, point + self.missing_bin, point, zeros, zeros)
+        edges, numbers = self._comparable(column)
+        inside = numbers
+        if column.missing is not None:
+            inside = np.where(column.missing, edges[0], numbers)
+        outside = None
+        if inside.min() < edges[0] or inside.max() > edges[-1]:
+            outside = (inside < edges[0]) | (inside > edges[-1])
+            inside = inside.clip(edges[0], edges[-1])
+        point = find_intervals(edges, inside)
+        bins = point if outside is None else np.where(outside, self.outside_bin, point)
+        if column.missing is not None:
+            bins = np.where(column.missing, self.missing_bin, bins)
+        return Placement(self, bins, point, _fractions(edges, point, inside), numbers)
+
+    def _comparable(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
+        """The edges and the column's values, as numbers of one dtype."""
+        kinds = {kind if kind in "mM" else "f" for kind in _kinds(self.values, column)}
+        if not column.is_numeric or len(kinds) > 1:
+            raise ValueError(
+                f"Column {self.name!r} held {self.values.dtype} values when the effect "
+                "was computed, and now holds another kind. Convert it."
+            )
+        dtype = np.result_type(self.values.dtype, column.values.dtype)
+        return (
+            as_numbers(self.values.astype(dtype, copy=False)),
+            as_numbers(column.values.astype(dtype, copy=False)),
+        )
+
+    def stops(self, placement: Placement) -> np.ndarray:
+        edges, numbers = as_numbers(self.values), placement.numbers
+        stops = np.empty((2, len(placement.point)), dtype=np.intp)
+        stops[0] = placement.point
+        np.add(placement.point, min(self.n_steps, 1), out=stops[1])
+        np.putmask(stops[1], numbers == edges.take(stops[1]), STAY)
+        np.putmask(stops[0], numbers == edges[0], STAY)
+        if placement.bins is not placement.point:
+            stops[:, placement.bins >= self.n_bins] = STAY
+            stops[0, placement.bins == self.missing_bin] = self.anchor
+        return stops
+
+    def bin_steps(self) -> np.ndarray:
+        return np.arange(self.n_steps)[None] if self.n_steps else np.array([[-1]])
+
+    def bin_points(self) -> np.ndarray:
+        return np.minimum(np.arange(self.n_bins) + [[0], [1]], self.n_steps)
+
+    def step_widths(self) -> np.ndarray:
+        """The share of the axis that each step covers."""
+        edges = as_numbers(self.values)
+        widths = distance(edges[:-1], edges[1:])
+        return widths / widths.sum()
+
+    def step_centres(self) -> np.ndarray:
+        widths = self.step_widths()
+        return np.cumsum(widths) - widths / 2
+
+    def reported_values(self) -> np.ndarray:
+        values = self.values if self.reported is None else self.reported
+        return with_timezone(values, self.timezone)
+
+
+@dataclass(eq=False)
+class LevelAxis(Axis):
+    """Levels in the order of `values`. A row steps to both of its neighbours."""
+
+    is_categorical = True
+    n_stops = 3
+
+    @property
+    def n_bins(self) -> int:
+        return self.n_points
+
+    @cached_property
+    def _positions(self) -> dict[Any, int]:
+        return {key: i for i, key in enumerate(label_keys(self.values))}
+
+    def place(self, column: Column) -> Placement:
+        codes, labels = column.levels()
+        found = [
+            self._positions.get(key, self.outside_bin) for key in label_keys(labels)
+        ]
+        bins = np.array(found).take(codes)
+        return Placement(self, bins, np.minimum(bins, self.n_steps))
+
+    def stops(self, placement: Placement) -> np.ndarray:
+        by_bin = np.full((3, self.n_bins + 2), STAY)
+        by_bin[0, 1 : self.n_bins] = np.arange(self.n_steps)
+        by_bin[2, : self.n_steps] = np.arange(1, self.n_bins)
+        return by_bin.take(placement.bins, axis=1)
+
+    def bin_steps(self) -> np.ndarray:
+        steps = np.arange(self.n_steps)
+        return np.array([np.append(-1, steps), np.append(steps, -1)])
+
+    def bin_points(self) -> np.ndarray:
+        return np.arange(self.n_points)[None]
+
+    def step_centres(self) -> np.ndarray:
+        return np.arange(self.n_steps) / max(self.n_steps, 1)
+
+
+def axis_from_values(
+    index: int, name: str, values: np.ndarray, categorical: bool
+) -> Axis:
+    """The axis behind a result's `grid_values`, good for placing rows."""
+    if categorical:
+        return LevelAxis(index, name, values)
+    return NumericAxis(index, name, read_column(values).values)
+
+
+def _kinds(edges: np.ndarray, column: Column) -> tuple[str, str]:
+    return edges.dtype.kind, column.values.dtype.kind
+
+
+def _fractions(edges: np.ndarray, point: np.ndarray, values: np.ndarray) -> np.ndarray:
+    if len(edges) == 1:
+        return np.zeros(len(values))
+    fraction = distance(edges.take(point), values)
+    fraction /= distance(edges[:-1], edges[1:]).take(point)
+    return fraction

@@ -1,0 +1,177 @@
+"""Build every axis of one call, reading and sorting each column once."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._inputs.column import Column, as_numbers
+from .._inputs.features import FeatureIndex, Term
+from .._inputs.options import Options
+from .._inputs.roles import Roles
+from .._inputs.sample import Sample
+from .._limits import MAX_LEVELS, check_limit
+from .axis import Axis, LevelAxis, NumericAxis
+from .edges import SortedColumn, auto_intervals, custom_edges
+from .levels import Levels
+from .similarity import order_by_similarity
+
+# The axes of a curve or a pair.
+Effect = tuple[Axis, ...]
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+
+class GridBuilder:
+    def __init__(
+        self, sample: Sample, index: FeatureIndex, roles: Roles, options: Options
+    ) -> None:
+        self.sample, self.names, self.roles = sample, index.names, roles
+        self.options = options
+        self.custom = {
+            index.position(feature, "custom_values"): values
+            for feature, values in (options.custom_values or {}).items()
+        }
+
+    def build(
+        self, terms: list[Term], mapper: Mapper = map
+    ) -> tuple[list[Effect], Sample]:
+        """The axes of each term, and the sample in a dtype that can hold them."""
+        orders: dict[int, set[int]] = defaultdict(set)
+        for term in terms:
+            for index in term:
+                orders[index].add(len(term))
+        scans = mapper(lambda index: self._scan(index, orders[index]), orders)
+        found = dict(zip(orders, scans, strict=True))
+        levels = {i: scan for i, scan in found.items() if isinstance(scan, Levels)}
+        for index, axis in self._level_axes(levels).items():
+            found[index] = {1: axis, 2: axis}
+        effects = [tuple(found[index][len(term)] for index in term) for term in terms]
+        numeric = {a for axes in effects for a in axes if isinstance(a, NumericAxis)}
+        return effects, self._attach_donors(numeric)
+
+    def _scan(self, index: int, orders: set[int]) -> Levels | dict[int, Axis]:
+        """A column's levels, or its numeric axis for curves (1) and for pairs (2)."""
+        column = self.sample.column(index)
+        if self.roles.is_categorical(index, column) or column.is_all_missing:
+            return self._levels(index, column)
+        ordered = self._rows_in_range(index, column)
+        sizes = {
+            order: self._n_intervals(index, len(ordered), order) for order in orders
+        }
+        axes = {
+            size: self._numeric_axis(index, column, ordered, size)
+            for size in set(sizes.values())
+        }
+        return {order: axes[size] for order, size in sizes.items()}
+
+    def _n_intervals(self, index: int, n_rows: int, order: int) -> int:
+        if index in self.custom:
+            return 0
+        if isinstance(self.options.grid_resolution, str):
+            return auto_intervals(n_rows, for_pair=order == 2)
+        return int(self.options.grid_resolution) - 1
+
+    def _rows_in_range(self, index: int, column: Column) -> SortedColumn:
+        name = self.names[index]
+        ordered = SortedColumn.of(column, self.sample.weights)
+        if len(ordered) and index in self.custom:
+            ordered = ordered.between(
+                *custom_edges(self.custom[index], column, name)[[0, -1]]
+            )
+        elif len(ordered) and tuple(self.options.percentiles) != (0, 1):
+            ordered = ordered.between(
+                *ordered.quantiles(np.array(self.options.percentiles))
+            )
+        if not len(ordered):
+            raise ValueError(
+                f"No finite value of {name!r} lies on its grid. Check the column, and "
+                "its custom_values if it has any."
+            )
+        low, high = as_numbers(ordered.values[[0, -1]]).tolist()
+        if high - low == np.inf:
+            raise ValueError(f"The range of {name!r} overflows a float. Rescale it.")
+        return ordered
+
+    def _numeric_axis(
+        self, index: int, column: Column, ordered: SortedColumn, n_intervals: int
+    ) -> NumericAxis:
+        name, reported = self.names[index], None
+        if index in self.custom:
+            reported = custom_edges(self.custom[index], column, name)
+        elif self.options.grid == "uniform":
+            reported = ordered.uniform_edges(n_intervals)
+        if reported is None:
+            is_auto = isinstance(self.options.grid_resolution, str)
+            edges = ordered.quantile_edges(n_intervals, spend_ties=is_auto)
+        else:
+            edges, reported = _join_empty_intervals(reported, ordered)
+        median = as_numbers(ordered.quantiles(np.array([0.5]))).astype(np.float64)
+        anchor = int(np.argmin(abs(as_numbers(edges) - median)))
+        axis = NumericAxis(index, name, edges, None, reported, anchor, column.timezone)
+        axis.needs_floats = edges.dtype != column.values.dtype
+        return axis
+
+    def _attach_donors(self, axes: set[NumericAxis]) -> Sample:
+        table = self.sample.table
+        if promoted := sorted({axis.index for axis in axes if axis.needs_floats}):
+            table = table.as_float(promoted)
+        for axis in axes:
+            axis.donor = table.like_column(axis.index, axis.values)
+        return replace(self.sample, table=table)
+
+    def _levels(self, index: int, column: Column) -> Levels:
+        levels = Levels.of(column)
+        if index in self.roles.used:
+            is_listed = np.iterable(self.custom.get(index))
+            check_limit(
+                len(self.custom[index] if is_listed else levels.labels),
+                MAX_LEVELS,
+                f"Feature {self.names[index]!r} has {{}} levels",
+                "If it is an ID or free text, leave it out of `features`. Otherwise "
+                "list the levels of interest in custom_values.",
+            )
+        return levels
+
+    def _level_axes(self, levels: dict[int, Levels]) -> dict[int, LevelAxis]:
+        orders, unordered = {}, {}
+        for index, own in levels.items():
+            is_moot = self.sample.table.n_columns == 1 or index not in self.roles.used
+            if index in self.custom:
+                orders[index] = own.custom_order(self.custom[index], self.names[index])
+            elif own.is_ordered or is_moot:
+                orders[index] = np.arange(len(own.labels))
+            else:
+                orders[index] = own.by_label()
+                if len(own.labels) > 2:
+                    rank = np.argsort(orders[index]).astype(own.codes.dtype)
+                    unordered[index] = rank[own.codes]
+        if unordered:
+            similar = order_by_similarity(
+                unordered, self._columns(), self.sample.weights
+            )
+            orders |= {index: orders[index][order] for index, order in similar.items()}
+        return {
+            index: levels[index].axis(index, self.names[index], order, self.sample)
+            for index, order in orders.items()
+        }
+
+    def _columns(self) -> Iterator[tuple[int, Column, bool]]:
+        for index in range(self.sample.table.n_columns):
+            column = self.sample.column(index)
+            yield index, column, self.roles.is_categorical(index, column)
+
+
+def _join_empty_intervals(
+    edges: np.ndarray, ordered: SortedColumn
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The edges to compute on and, if there are more, the edges to report."""
+    if len(edges) == 1:
+        return edges, None
+    filled = np.flatnonzero(ordered.occupied(edges))
+    joined = edges[np.append(filled[0], filled + 1)]
+    trimmed = edges[filled[0] : filled[-1] + 2]
+    return joined, (trimmed if len(trimmed) > len(joined) else None)

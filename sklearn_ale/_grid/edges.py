@@ -1,0 +1,147 @@
+"""Choose the grid values of a numeric column."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._inputs.column import Column, as_numbers, read_column
+from .._limits import MAX_GRID_VALUES, check_limit
+
+# Cumulative weights carry rounding, which must not push a quantile to the next value.
+_SLACK = 1e-12
+
+
+def auto_intervals(n_rows: int, for_pair: bool) -> int:
+    """The default grid size; ``benchmarks/grid_size.py`` has the evidence."""
+    if for_pair:
+        return int(np.clip(round(n_rows ** (1 / 3)), 4, 40))
+    return int(np.clip(round(2 * np.sqrt(n_rows)), 15, 200))
+
+
+@dataclass(frozen=True)
+class SortedColumn:
+    """The finite values of a column in rising order, with their weights."""
+
+    values: np.ndarray
+    weights: np.ndarray | None
+
+    @classmethod
+    def of(cls, column: Column, weights: np.ndarray | None) -> SortedColumn:
+        values = column.values
+        if column.missing is not None:
+            values = values[~column.missing]
+            weights = None if weights is None else weights[~column.missing]
+        if weights is None:
+            ordered = cls(np.sort(values), None)
+        else:
+            order = np.argsort(values)
+            ordered = cls(values[order], weights[order])
+        if values.dtype.kind != "f":
+            return ordered
+        largest = np.finfo(values.dtype).max
+        return ordered.between(-largest, largest)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def _cumulative(self) -> np.ndarray | None:
+        return None if self.weights is None else np.cumsum(self.weights)
+
+    def between(self, low: Any, high: Any) -> SortedColumn:
+        kept = slice(
+            self.values.searchsorted(low), self.values.searchsorted(high, "right")
+        )
+        weights = None if self.weights is None else self.weights[kept]
+        return SortedColumn(self.values[kept], weights)
+
+    def quantiles(self, shares: np.ndarray) -> np.ndarray:
+        """Inverted-CDF quantiles, so always observed values."""
+        reach = shares * (1 - _SLACK)
+        if self._cumulative is None:
+            at = np.ceil(reach * len(self)).astype(np.intp) - 1
+        else:
+            at = self._cumulative.searchsorted(reach * self._cumulative[-1])
+        return self.values[np.where(shares >= 1, len(self) - 1, at.clip(0))]
+
+    def quantile_edges(self, n_intervals: int, spend_ties: bool) -> np.ndarray:
+        is_new = self.values[1:] != self.values[:-1]
+        if np.count_nonzero(is_new) <= n_intervals:
+            return self.values[np.append(True, is_new)]
+        shares = np.arange(n_intervals + 1) / n_intervals
+        edges = np.unique(self.quantiles(shares))
+        if not spend_ties or len(edges) > n_intervals:
+            return edges
+        starts = np.flatnonzero(np.append(True, is_new))
+        if self.weights is None:
+            weights = np.diff(starts, append=len(self)).astype(np.float64)
+        else:
+            weights = np.add.reduceat(self.weights, starts)
+        capped = SortedColumn(self.values[starts], _cap(weights, n_intervals))
+        return np.unique(capped.quantiles(shares))
+
+    def uniform_edges(self, n_intervals: int) -> np.ndarray:
+        low, high = as_numbers(self.values[[0, -1]]).tolist()
+        if self.values.dtype.kind == "f":
+            edges = np.linspace(low, high, n_intervals + 1)
+        else:  # Python's integers neither overflow nor round
+            spans = (2 * (high - low) * k for k in range(n_intervals + 1))
+            whole = [low + (span + n_intervals) // (2 * n_intervals) for span in spans]
+            edges = np.array(whole, dtype=as_numbers(self.values[:1]).dtype)
+        return np.unique(edges.astype(self.values.dtype))
+
+    def occupied(self, edges: np.ndarray) -> np.ndarray:
+        """Whether each interval holds a row. The rows must lie within the edges."""
+        return np.diff(self.values.searchsorted(edges[1:], "right"), prepend=0) > 0
+
+
+def _cap(weights: np.ndarray, n_intervals: int) -> np.ndarray:
+    """Cap each value's weight at one interval's share of the capped total."""
+    rising = np.sort(weights)
+    lighter = np.cumsum(rising)[::-1][:n_intervals]
+    caps = lighter / (n_intervals - np.arange(n_intervals))
+    fits = rising[::-1][:n_intervals] <= caps
+    return np.minimum(weights, caps[np.argmax(fits)])
+
+
+def custom_edges(given: Any, column: Column, name: str) -> np.ndarray:
+    """The user's edges in the column's dtype, or as floats if it cannot hold them."""
+    dtype = column.values.dtype
+    problem = ValueError(
+        f"custom_values for {name!r} must be a list of at least two different, finite "
+        f"values that compare with the column's ({dtype}). To order levels instead, "
+        "add the column to categorical_features."
+    )
+    if np.ndim(given) != 1:
+        raise problem
+    check_limit(len(given), MAX_GRID_VALUES, "custom_values has {} edges", "Use fewer.")
+    try:
+        edges = np.unique(_cast_edges(given, column))
+    except (TypeError, ValueError) as error:
+        raise problem from error
+    if len(edges) < 2 or not np.isfinite(edges).all():
+        raise problem
+    return edges
+
+
+def _cast_edges(given: Any, column: Column) -> np.ndarray:
+    dtype = column.values.dtype
+    if dtype.kind == "m":
+        return pd.to_timedelta(given).values.astype(dtype)
+    if dtype.kind == "M":
+        dates = pd.DatetimeIndex(given)
+        if dates.tz is None and column.timezone is not None:
+            dates = dates.tz_localize(column.timezone)
+        return dates.values.astype(dtype)
+    read = read_column(np.asarray(given))
+    if read.missing is not None or not read.is_numeric:
+        raise ValueError("The edges are not all numbers.")
+    with np.errstate(invalid="ignore", over="ignore"):
+        cast = read.values.astype(dtype)
+    is_held = dtype.kind == "f" or np.array_equal(cast, read.values)
+    return cast if is_held else read.values.astype(np.float64)

@@ -1,0 +1,1 @@
+"""What the user brings: data, features, options and the model. Knows nothing of ALE."""

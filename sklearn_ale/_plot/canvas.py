@@ -1,0 +1,94 @@
+"""What has been drawn on one axes, so that a later display can join it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from matplotlib import cbook
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from .text import GREY
+
+
+@dataclass
+class Style:
+    """The user's drawing options."""
+
+    trim: bool
+    show_empty: bool
+    line_kw: Mapping[str, Any] | None
+    band_kw: Mapping[str, Any] | None
+    bar_kw: Mapping[str, Any] | None
+    heatmap_kw: Mapping[str, Any] | None
+    contour_kw: Mapping[str, Any] | None
+
+
+def merged(
+    defaults: dict[str, Any], given: Mapping[str, Any] | None, kind: type
+) -> dict[str, Any]:
+    """The user's keywords over ours, with aliases such as `lw` resolved."""
+    return defaults | cbook.normalize_kwargs(dict(given or {}), kind)
+
+
+@dataclass
+class Drawn:
+    """The artists of one panel."""
+
+    lines: list[Any] = field(default_factory=list)
+    bands: list[Any] = field(default_factory=list)
+    missing: list[Any] = field(default_factory=list)
+    comparisons: list[Any] = field(default_factory=list)
+    bars: Any = None
+    heatmap: Any = None
+    contours: Any = None
+    colorbar: Any = None
+
+
+class Canvas(Artist):
+    """An artist that draws nothing. Living on the axes, it goes when they are cleared."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.set_in_layout(False)
+        self.feature: tuple[str, bool] | None = None
+        self.owns_figure = False
+        self.inner_axes: list[Axes] = []  # the panels, if the axes are a bounding box
+        self.n_series = 0
+        self.labels: list[str] = []
+        self.legend: dict[str, Any] = {}
+        self.drawn_legend: Any = None
+        self.effect_range = (0.0, 0.0)
+        self.side: Any = None  # the strip for missing values, or for shares of levels
+        # On a numeric panel
+        self.view = (np.inf, -np.inf)
+        self.unit: str | None = None
+        self.cut_marks: list[Any] = []
+        # On a categorical panel
+        self.levels: dict[Any, int] = {}
+        self.dodges: list[Any] = []
+
+    @classmethod
+    def of(cls, ax: Axes) -> Canvas:
+        found = next((artist for artist in ax.artists if isinstance(artist, cls)), None)
+        return found or ax.add_artist(cls())  # type: ignore[return-value]
+
+    def include(self, arrays: Iterable[Any]) -> None:
+        values = np.concatenate(
+            [np.ravel(array) for array in (*arrays, self.effect_range)]
+        )
+        self.effect_range = np.nanmin(values), np.nanmax(values)
+
+    def add_label(self, label: str) -> str:
+        """The axis label, which names every scale that is drawn here."""
+        self.labels = list(dict.fromkeys([*self.labels, label]))
+        return "\n".join(self.labels)
+
+
+def quiet_frame(ax: Axes) -> None:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(GREY)
+    ax.tick_params(labelsize="small", color=GREY)

@@ -1,0 +1,74 @@
+"""Draw panels on their axes, then give them one range and one legend."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from .canvas import Canvas, Drawn, Style
+from .curves import draw_curves
+from .legend import draw_legend
+from .levels import draw_levels
+from .panels import CurvePanel, Panel
+from .surfaces import draw_surface
+from .text import PLAIN
+
+
+def draw_panels(
+    axes: Sequence[Axes], panels: Sequence[Panel], style: Style
+) -> tuple[list[Drawn], Any]:
+    """Return each panel's artists, and the shared legend if there is one."""
+    placed = list(zip(axes, panels, strict=True))
+    for ax, panel in placed:
+        _check_free_for(ax, panel)
+    curves = [(ax, panel) for ax, panel in placed if isinstance(panel, CurvePanel)]
+    plain = [ax for ax, panel in curves if panel.slices_of is None]
+    first_series = max((Canvas.of(ax).n_series for ax in plain), default=0)
+    drawn = [_draw(ax, panel, style, first_series) for ax, panel in placed]
+    if curves:
+        _share_effect_range(curves)
+    return drawn, draw_legend(plain)
+
+
+def _identity(panel: Panel) -> tuple[str, bool]:
+    if isinstance(panel, CurvePanel):
+        return panel.grid.name, panel.grid.is_categorical
+    return "a pair", False
+
+
+def _check_free_for(ax: Axes, panel: Panel) -> None:
+    there, new = Canvas.of(ax).feature, _identity(panel)
+    is_map = not isinstance(panel, CurvePanel)
+    if there is not None and (is_map or there[0] == "a pair" or there[1] != new[1]):
+        raise ValueError(
+            f"Cannot draw {new[0]} over {there[0]}: a heat map, or a categorical and a "
+            "numeric feature, do not overlay. Use other axes, list the same features in "
+            "the same order, or draw pairs with pair_kind='slices'."
+        )
+
+
+def _draw(ax: Axes, panel: Panel, style: Style, first_series: int) -> Drawn:
+    canvas = Canvas.of(ax)
+    canvas.feature = _identity(panel)
+    if not isinstance(panel, CurvePanel):
+        return draw_surface(ax, panel, style)
+    draw = draw_levels if panel.grid.is_categorical else draw_curves
+    if panel.slices_of is None:
+        return draw(ax, panel, style, first_series)
+    drawn = draw(ax, panel, style, canvas.n_series)
+    ax.set_title(panel.title, fontsize="small", **PLAIN)
+    draw_legend([ax], panel.slices_of)
+    return drawn
+
+
+def _share_effect_range(curves: Sequence[tuple[Axes, CurvePanel]]) -> None:
+    ranges = [Canvas.of(ax).effect_range for ax, _ in curves]
+    low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
+    span = high - low if high > low else 1.0
+    for ax, panel in curves:
+        if panel.grid.is_categorical:
+            ax.set_xlim(low - 0.06 * span, high + 0.06 * span)
+        else:  # with room for the histogram below
+            ax.set_ylim(low - 0.17 * span, high + 0.06 * span)

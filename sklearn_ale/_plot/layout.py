@@ -1,0 +1,91 @@
+"""Find or make the axes for some panels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import ceil
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot as plt
+from matplotlib.axes import Axes
+
+from .canvas import Canvas
+from .levels import MAX_SHOWN
+from .panels import CurvePanel, Panel
+
+# Inches
+_PANEL_WIDTH, _PANEL_HEIGHT, _LONE_PANEL = 4.0, 2.7, (5.6, 3.7)
+_LEVEL_HEIGHT, _PANEL_MARGIN = 0.115, 0.6
+
+
+def panel_axes(panels: Sequence[Panel], ax: Any, n_cols: int) -> np.ndarray:
+    """An array of axes in reading order, padded with None."""
+    if ax is not None and not isinstance(ax, Axes):
+        given = np.asarray(ax, dtype=object)
+        n_given = sum(own is not None for own in given.flat)
+        if n_given != len(panels):
+            raise ValueError(
+                f"Expected ax to have {len(panels)} axes, one per panel, got {n_given}."
+            )
+        return given
+    n_cols = min(n_cols, len(panels))
+    if ax is None:
+        axes = _new_figure(panels, n_cols)
+    else:
+        axes = (
+            [ax]
+            if len(panels) == 1 and not Canvas.of(ax).inner_axes
+            else _within(ax, panels, n_cols)
+        )
+    padded = np.full(ceil(len(axes) / n_cols) * n_cols, None, dtype=object)
+    padded[: len(axes)] = axes
+    return padded.reshape(-1, n_cols)
+
+
+def _new_figure(panels: Sequence[Panel], n_cols: int) -> list[Axes]:
+    n_rows, cells = _pack(panels, n_cols)
+    size = (_PANEL_WIDTH * n_cols, _PANEL_HEIGHT * n_rows + 0.2)
+    if len(panels) == 1:
+        size = (_LONE_PANEL[0], max(_LONE_PANEL[1], _height(panels[0]) * 1.15))
+    figure = plt.figure(figsize=size, layout="constrained")
+    grid = figure.add_gridspec(n_rows, n_cols)
+    axes = [figure.add_subplot(grid[cell]) for cell in cells]
+    for ax in axes:
+        Canvas.of(ax).owns_figure = True
+    return axes
+
+
+def _within(box: Axes, panels: Sequence[Panel], n_cols: int) -> list[Axes]:
+    canvas, spec = Canvas.of(box), box.get_subplotspec()
+    if len(canvas.inner_axes) == len(panels):
+        return canvas.inner_axes
+    if canvas.inner_axes or canvas.feature or spec is None:
+        raise ValueError(
+            f"`ax` cannot be split into {len(panels)} panels: it is in use, or is not a "
+            "subplot. Pass a fresh subplot, or an array with one axes per panel."
+        )
+    n_rows, cells = _pack(panels, n_cols)
+    is_managed = box.figure.get_layout_engine() is not None  # type: ignore[union-attr]
+    grid = spec.subgridspec(
+        n_rows, n_cols, **({} if is_managed else {"wspace": 0.75, "hspace": 0.45})
+    )
+    box.set_axis_off()
+    canvas.inner_axes = [box.figure.add_subplot(grid[cell]) for cell in cells]
+    return canvas.inner_axes
+
+
+def _pack(panels: Sequence[Panel], n_cols: int) -> tuple[int, list[tuple[slice, int]]]:
+    """Put each panel in the shortest column. A long list of levels spans rows."""
+    heights, cells = [0] * n_cols, []
+    for panel in panels:
+        column, span = int(np.argmin(heights)), ceil(_height(panel) / _PANEL_HEIGHT)
+        cells.append((slice(heights[column], heights[column] + span), column))
+        heights[column] += span
+    return max(heights), cells
+
+
+def _height(panel: Panel) -> float:
+    grid = panel.grid if isinstance(panel, CurvePanel) else panel.grids[1]
+    n_levels = min(len(grid.values), MAX_SHOWN) * grid.is_categorical
+    return _PANEL_MARGIN + n_levels * _LEVEL_HEIGHT

@@ -1,0 +1,124 @@
+"""How series look, and the one legend that explains them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from .canvas import Canvas
+from .panels import CurvePanel, Series
+from .text import COLOURS, GREY, PLAIN
+
+_MARKERS = "os^vPX<>"
+_LINE_STYLES = ("-", "-.", (0, (6, 2)), (0, (3, 1, 1, 1, 1, 1)))
+_COMPARISONS = {
+    "partial dependence": ("--", "s", COLOURS[1]),
+    "M plot": (":", "^", COLOURS[2]),
+}
+_MAX_ENTRIES = 28
+
+
+def series_style(number: int) -> dict[str, Any]:
+    lap, colour = divmod(number, len(COLOURS))
+    return {
+        "color": COLOURS[colour],
+        "linestyle": _LINE_STYLES[lap % len(_LINE_STYLES)],
+        "marker": _MARKERS[lap % len(_MARKERS)],
+        "linewidth": 1.8,
+    }
+
+
+def comparison_style(name: str, look: dict[str, Any]) -> dict[str, Any]:
+    """A comparison takes the colour of its series if that has a name, else its own."""
+    linestyle, marker, colour = _COMPARISONS[name]
+    is_alone = not look["label"] and look["color"] == COLOURS[0]
+    own = {"color": colour if is_alone else look["color"], "markerfacecolor": "white"}
+    return own | {
+        "linestyle": linestyle,
+        "marker": marker,
+        "markersize": 4,
+        "linewidth": 1.4,
+    }
+
+
+def note_series(
+    canvas: Canvas, panel: CurvePanel, series: Series, look: dict[str, Any], band: Any
+) -> None:
+    """Record the legend entries that a series needs. `band` stands for its band."""
+    canvas.n_series += 1
+    label = look["label"] or ("ALE" if series.comparisons else "")
+    if label:
+        keys = ("color", "linestyle", "marker", "markersize", "linewidth")
+        canvas.legend[label] = Line2D([], [], **{key: look[key] for key in keys})
+    for name in series.comparisons:
+        own = comparison_style(name, look)
+        canvas.legend[name] = Line2D(
+            [], [], **own | ({"color": GREY} if look["label"] else {})
+        )
+    if panel.band_label:
+        canvas.legend[panel.band_label] = band
+
+
+def draw_legend(axes: Sequence[Axes], title: str | None = None) -> Any:
+    """One legend for these panels: above a figure of ours, else in the first panel."""
+    canvases, entries = [Canvas.of(ax) for ax in axes], {}
+    # A numeric panel's lines and shaded bands make the clearer keys.
+    for canvas in sorted(canvases, key=lambda canvas: bool(canvas.levels)):
+        entries |= {k: v for k, v in canvas.legend.items() if k not in entries}
+        if canvas.drawn_legend is not None:
+            canvas.drawn_legend.remove()
+            canvas.drawn_legend = None
+    if not entries:
+        return None
+    labels = sorted(
+        entries,
+        key=lambda label: (
+            label in _COMPARISONS,
+            "band: " in label or "s.d. " in label,
+        ),
+    )
+    if len(labels) > _MAX_ENTRIES:
+        more = f"and {len(labels) - _MAX_ENTRIES + 1} more"
+        labels, entries[more] = (
+            [*labels[: _MAX_ENTRIES - 1], more],
+            Patch(visible=False),
+        )
+    style: dict[str, Any] = {
+        "fontsize": "small",
+        "title": title,
+        "title_fontsize": "small",
+    }
+    # Labels go in afterwards, because matplotlib drops those with a leading underscore.
+    arguments = [entries[label] for label in labels], ["-"] * len(labels)
+    figure: Any = axes[0].figure
+    if canvases[0].owns_figure and title is None:
+        n_columns = _n_columns(labels, figure.get_figwidth())
+        legend = figure.legend(
+            *arguments,
+            loc="outside upper center",
+            ncols=n_columns,
+            frameon=False,
+            **style,
+        )
+    else:
+        legend = axes[0].legend(
+            *arguments,
+            ncols=1 + len(labels) // 10,
+            edgecolor="none",
+            labelspacing=0.25,
+            **style,
+        )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, **PLAIN)
+    legend.get_title().set(**PLAIN)
+    canvases[0].drawn_legend = legend
+    return legend
+
+
+def _n_columns(labels: list[str], inches: float) -> int:
+    widths = [0.65 + 0.068 * len(label) for label in labels]
+    return len(labels) if sum(widths) <= inches else max(int(inches / max(widths)), 1)

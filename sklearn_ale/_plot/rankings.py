@@ -1,0 +1,107 @@
+"""Show the rankings of a decomposition, as bars and as HTML."""
+
+from __future__ import annotations
+
+from html import escape
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import Bunch, check_scalar
+
+from .text import COLOURS, PLAIN, scale_name, shorten
+
+_HTML_ROWS = 10
+
+
+def plot_ranking(ranking: pd.DataFrame, example: Bunch, n_shown: int, ax: Any) -> Any:
+    from matplotlib import pyplot as plt
+
+    from .canvas import quiet_frame
+
+    check_scalar(n_shown, "The number of bars", Integral, min_val=1)
+    if ranking.empty:
+        raise ValueError(
+            "There is nothing to rank. Pass features and pairs to ale_decomposition."
+        )
+    top = ranking.head(n_shown)
+    if ax is None:
+        ax = plt.subplots(figsize=(6, 1.1 + 0.24 * len(top)), layout="constrained")[1]
+    y = np.arange(len(top))
+    ax.barh(y, top["importance"], height=0.7, color=COLOURS[0], label="importance")
+    if "heterogeneity" in top:
+        look = {
+            "color": COLOURS[4],
+            "markeredgecolor": "white",
+            "clip_on": False,
+            "zorder": 3,
+        }
+        ax.plot(
+            top["heterogeneity"],
+            y,
+            "D",
+            label="heterogeneity: rows' disagreement",
+            **look,
+        )
+        ax.legend(
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=2,
+            frameon=False,
+            fontsize="small",
+            borderaxespad=0,
+        )
+    quiet_frame(ax)
+    ax.set_yticks(y, [_name(key) for key in top.index], **PLAIN)
+    ax.set(ylim=(len(top) - 0.5, -0.5), xlim=(0, None))
+    kind = "interaction" if ranking.index.nlevels == 2 else "effect"
+    more = f"\n(top {len(top)} of {len(ranking)})" if len(top) < len(ranking) else ""
+    ax.set_xlabel(
+        f"Standard deviation of the {kind} on {scale_name(example)}{more}",
+        fontsize="small",
+        **PLAIN,
+    )
+    return ax
+
+
+def html_summary(
+    importances: pd.DataFrame, interactions: pd.DataFrame, example: Bunch, r2: float
+) -> str:
+    rankings = {"feature": importances, "pair": interactions}
+    largest = max(r["importance"].max() for r in rankings.values() if len(r)) or 1.0
+    tables = "".join(_table(noun, r, largest) for noun, r in rankings.items() if len(r))
+    return (
+        f"<div><p><b>ALE decomposition</b> of the {escape(scale_name(example))}. "
+        f"R<sup>2</sup> against the model: {r2:.3f}</p>"
+        f'<div style="display:flex;flex-wrap:wrap;gap:0 2em;align-items:flex-start">{tables}</div></div>'
+    )
+
+
+def _table(noun: str, ranking: pd.DataFrame, largest: float) -> str:
+    head = "".join(f"<th>{name}</th>" for name in (noun, "", *ranking.columns))
+    rows = []
+    for key, values in ranking.head(_HTML_ROWS).iterrows():
+        width = 6 * values["importance"] / largest
+        bar = f'<div style="width:{width:.2f}em;height:.8em;background:{COLOURS[0]}"></div>'
+        # The class keeps MathJax away from dollar signs in names.
+        name = (
+            f'<span class="tex2jax_ignore mathjax_ignore">{escape(_name(key))}</span>'
+        )
+        cells = [
+            name,
+            bar,
+            *(f"{value:.3g}" if value > 1e-9 * largest else "0" for value in values),
+        ]
+        rows.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>")
+    if len(ranking) > _HTML_ROWS:
+        rows.append(
+            f'<tr><td colspan="3">and {len(ranking) - _HTML_ROWS} more</td></tr>'
+        )
+    return f'<table class="dataframe" style="width:auto"><thead><tr>{head}</tr></thead><tbody>{"".join(rows)}</tbody></table>'
+
+
+def _name(key: Any) -> str:
+    if isinstance(key, tuple):
+        return " \N{MULTIPLICATION SIGN} ".join(shorten(name, 20) for name in key)
+    return shorten(key, 32)

@@ -1,0 +1,134 @@
+"""A numeric grid on the page: plain numbers, ticks, and the part worth showing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib import dates, ticker
+from matplotlib.axes import Axes
+
+from .._inputs.column import label_keys, read_column
+from .panels import Grid
+from .text import GREY, PLAIN, shorten
+
+_DURATION_UNITS = {
+    "D": "days",
+    "h": "hours",
+    "m": "minutes",
+    "s": "seconds",
+    "ms": "ms",
+    "us": "µs",
+}
+# A tail is cut if that hides at most this share of rows, and frees half the panel.
+_MOST_HIDDEN = 0.05
+
+
+class Ruler:
+    """`unit` makes a second display on the same axes measure durations alike."""
+
+    def __init__(self, grid: Grid, trim: bool, unit: str | None = None) -> None:
+        self.grid, self.column = grid, read_column(grid.values)
+        values, self.unit = self.column.values, unit
+        if values.dtype.kind == "m":
+            span = abs(values).max()
+            fitting = (u for u in _DURATION_UNITS if span >= np.timedelta64(2, u))  # type: ignore[call-overload]
+            self.unit = unit or next(fitting, "us")
+            values = values / np.timedelta64(1, self.unit)  # type: ignore[call-overload]
+        self.x = (
+            dates.date2num(values)
+            if values.dtype.kind == "M"
+            else values.astype(np.float64)
+        )
+        self.view = _bulk(self.x, grid.weights) if trim else (self.x[0], self.x[-1])
+
+    def dress(self, ax: Axes, which: str) -> None:
+        """Label and tick the "x" or "y" axis."""
+        axis, kind = getattr(ax, f"{which}axis"), self.column.values.dtype.kind
+        unit = f" ({_DURATION_UNITS[self.unit]})" if self.unit else ""
+        axis.set_label_text(shorten(self.grid.name, 40) + unit, **PLAIN)
+        if kind == "M":
+            zone = self.column.timezone
+            locator = dates.AutoDateLocator(zone, minticks=2, maxticks=6)
+            axis.axis_date(zone)
+            axis.set_major_locator(locator)
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
+        else:
+            is_whole = bool(np.all(self.x % 1 == 0))
+            n_bins = 4 if which == "x" and abs(self.x).max() >= 1e4 else 6
+            axis.set_major_locator(
+                ticker.MaxNLocator(n_bins, steps=[1, 2, 2.5, 5, 10], integer=is_whole)
+            )
+
+    def histogram(self, n_bins: int = 48) -> tuple[np.ndarray, np.ndarray]:
+        """Heights up to one, and edges, for where the rows lie within the view."""
+        bounds = np.concatenate(
+            [self.x[:1], self.x[:-1] / 2 + self.x[1:] / 2, self.x[-1:]]
+        )
+        edges = np.linspace(*self.view, n_bins + 1)
+        heights = np.diff(
+            np.interp(edges, bounds, np.append(0, np.cumsum(self.grid.weights)))
+        )
+        return heights / max(heights.max(), 1e-300), edges
+
+    def mark_cuts(self, ax: Axes, which: str, view: tuple[float, float]) -> list[Any]:
+        """Say where the grid goes on beyond the view."""
+        marks = []
+        for end, is_cut in ((0, self.x[0] < view[0]), (1, self.x[-1] > view[1])):
+            side = {"x": ("left", "right"), "y": ("bottom", "top")}[which][end]
+            if is_cut:
+                ax.spines[side].set(visible=True, linestyle=(0, (2, 3)), color=GREY)
+                marks.append(self._arrow(ax, which, end))
+        return marks
+
+    def _arrow(self, ax: Axes, which: str, end: int) -> Any:
+        last = label_keys(self.grid.values[[-end]])[0]
+        if isinstance(last, float) or self.unit:
+            last = float(
+                f"{self.x[-end]:.5g}"
+                if abs(self.x[-end]) >= 1e4
+                else f"{self.x[-end]:.3g}"
+            )
+        text = (
+            f"goes on to {shorten(float(last) if isinstance(last, int) else last, 12)}"
+        )
+        if which == "x":
+            text, place = (
+                (f"{text} →", (0.98, 0.14, "right"))
+                if end
+                else (f"← {text}", (0.02, 0.22, "left"))
+            )
+        else:
+            text, place = (
+                (f"↑ {text}", (0.5, 0.92, "center"))
+                if end
+                else (f"↓ {text}", (0.5, 0.03, "center"))
+            )
+        box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
+        style = {
+            "fontsize": "x-small",
+            "color": GREY,
+            "bbox": box,
+            "zorder": 5,
+            **PLAIN,
+        }
+        return ax.text(
+            *place[:2], text, ha=place[2], va="bottom", transform=ax.transAxes, **style
+        )
+
+
+def _bulk(x: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """The range without long, thin tails."""
+    if len(x) < 5 or not weights.any():
+        return x[0], x[-1]
+    # One very common value, such as zero, must not make a tail of all the others.
+    weights = np.minimum(weights, 2 * np.sort(weights)[-3])
+    shares = (np.cumsum(weights) - weights / 2) / max(weights.sum(), 1e-300)
+    if not shares.any():
+        return x[0], x[-1]
+    outer_low, low, high, outer_high = np.interp(
+        [_MOST_HIDDEN, 0.25, 0.75, 1 - _MOST_HIDDEN], shares, x
+    )
+    start = max(x[0], min(low - 3 * (high - low), outer_low))
+    stop = min(x[-1], max(high + 3 * (high - low), outer_high))
+    return (start, stop) if 0 < stop - start < (x[-1] - x[0]) / 2 else (x[0], x[-1])

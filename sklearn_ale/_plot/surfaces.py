@@ -1,0 +1,170 @@
+"""Draw a pair as a heat map whose cells have their true sizes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps, ticker
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, Normalize
+
+from .._inputs.column import label_keys
+from .canvas import Drawn, Style
+from .levels import level_axis_label, shown_levels, tick_levels
+from .panels import Grid, SurfacePanel
+from .ruler import Ruler
+from .text import GREY, PLAIN
+
+_EMPTY = "#C8C8C8"
+# One colour per cell would hide all that happens within a few wide intervals.
+_FEW_INTERVALS, _STRIPS = 8, 24
+
+
+class _Side:
+    """One axis of the map. Strip i spans ``edges[i:i + 2]`` within bin `bins[i]`.
+
+    Its value lies `fraction[i]` of the way from point `bins[i]` to point `upper[i]`.
+    """
+
+    def __init__(self, grid: Grid, trim: bool) -> None:
+        self.grid, self.ruler = grid, None
+        if grid.is_categorical or len(grid.values) == 1:
+            self.bins = self.upper = shown_levels(grid)
+            self.fraction = np.zeros(len(self.bins))
+            self.edges = np.arange(len(self.bins) + 1) - 0.5
+            return
+        self.ruler = Ruler(grid, trim)
+        n_bins = len(grid.values) - 1
+        parts = 1 if n_bins >= _FEW_INTERVALS else _STRIPS // n_bins
+        self.bins, within = np.divmod(np.arange(n_bins * parts), parts)
+        self.upper, self.fraction = self.bins + 1, (within + 0.5) / parts
+        self.edges = np.interp(
+            np.arange(n_bins * parts + 1) / parts, np.arange(n_bins + 1), self.ruler.x
+        )
+
+    def at_strips(self, values: np.ndarray) -> np.ndarray:
+        """Interpolate along the first axis, and put the strips last."""
+        return (1 - self.fraction) * values[self.bins].T + self.fraction * values[
+            self.upper
+        ].T
+
+    @property
+    def centres(self) -> np.ndarray:
+        return self.edges[:-1] / 2 + self.edges[1:] / 2
+
+    def dress(self, ax: Axes, which: str) -> None:
+        axis, set_limits = getattr(ax, f"{which}axis"), getattr(ax, f"set_{which}lim")
+        if self.ruler is not None:
+            self.ruler.dress(ax, which)
+            set_limits(self.ruler.view)
+            self.ruler.mark_cuts(ax, which, self.ruler.view)
+            return
+        keys = label_keys(self.grid.values[self.bins])
+        if which == "x" and sum(len(str(key)) + 2 for key in keys) > 28:
+            tick_levels(
+                axis,
+                keys,
+                16,
+                rotation=45 if len(keys) <= 12 else 90,
+                ha="right",
+                rotation_mode="anchor",
+                va="center",
+            )
+        else:
+            tick_levels(axis, keys)
+        axis.set_label_text(level_axis_label(self.grid), **PLAIN)
+        set_limits(self.edges[[0, -1] if which == "x" else [-1, 0]])
+
+
+def draw_surface(ax: Axes, panel: SurfacePanel, style: Style) -> Drawn:
+    x, y = (_Side(grid, style.trim) for grid in panel.grids)
+    colours = y.at_strips(x.at_strips(panel.values)).T
+    is_empty = (panel.counts[np.ix_(x.bins, y.bins)] == 0).T | np.isnan(colours)
+    reach = abs(colours[~is_empty]).max(initial=0)
+    reach = reach if reach > 1e-12 else 1.0  # rounding noise is not an interaction
+    hidden = np.isnan(colours) if style.show_empty else is_empty
+
+    look: dict[str, Any] = {
+        "cmap": colormaps["RdBu_r"],
+        "rasterized": True,
+        **(style.heatmap_kw or {}),
+    }
+    if not {"norm", "vmin", "vmax"} & look.keys():
+        look["norm"] = Normalize(-reach, reach)
+    drawn = Drawn(
+        heatmap=ax.pcolormesh(
+            x.edges, y.edges, np.ma.array(colours, mask=hidden), **look
+        )
+    )
+    drawn.contours = _draw_contours(ax, x, y, panel.values, reach, style)
+    notes = []
+    if hidden.any():  # on top, to cover the contours too
+        cover = np.ma.array(np.zeros(hidden.shape), mask=~hidden)
+        ax.pcolormesh(
+            x.edges,
+            y.edges,
+            cover,
+            cmap=ListedColormap([_EMPTY]),
+            zorder=2.5,
+            rasterized=True,
+        )
+        notes.append("grey: no rows")
+    if panel.includes_zero is not None:
+        unsure = (y.at_strips(x.at_strips(1.0 * panel.includes_zero)).T > 0.5) & ~hidden
+        rows, columns = np.nonzero(unsure)
+        ax.scatter(
+            x.centres[columns],
+            y.centres[rows],
+            s=1.5,
+            color=GREY,
+            linewidths=0,
+            zorder=3,
+        )
+        notes.append(
+            f"dots: zero is within the {panel.band_label}".replace(
+                ": sampling", "\n(sampling"
+            ).replace("fixed", "fixed)")
+        )
+    ax.tick_params(labelsize="small", color=GREY)
+    ax.grid(False)
+    x.dress(ax, "x")
+    y.dress(ax, "y")
+    ax.set_title(
+        "; ".join([panel.title, *notes[:1]])
+        if len(panel.title) < 20 and hidden.any() and len(notes) == 1
+        else "\n".join([panel.title, *notes]),
+        fontsize="small",
+        **PLAIN,
+    )
+    drawn.colorbar = ax.figure.colorbar(
+        drawn.heatmap, cax=ax.inset_axes((1.03, 0, 0.045, 1))
+    )
+    drawn.colorbar.set_label(panel.label, fontsize="small", **PLAIN)
+    drawn.colorbar.ax.tick_params(labelsize="small", color=GREY)
+    drawn.colorbar.outline.set_visible(False)
+    return drawn
+
+
+def _draw_contours(
+    ax: Axes, x: _Side, y: _Side, values: np.ndarray, reach: float, style: Style
+) -> Any:
+    """Contours need two numeric axes, since nothing lies between levels."""
+    finite = values[np.isfinite(values)]
+    if x.ruler is None or y.ruler is None or not len(finite):
+        return None
+    levels = np.asarray(
+        ticker.MaxNLocator(8, symmetric=True).tick_values(-reach, reach)
+    )
+    levels = levels[(levels > finite.min()) & (levels < finite.max()) & (levels != 0)]
+    if not len(levels):
+        return None
+    look: dict[str, Any] = {
+        "levels": levels,
+        "colors": "#333333",
+        "linewidths": 0.5,
+        **(style.contour_kw or {}),
+    }
+    if "cmap" in look:
+        del look["colors"]
+    return ax.contour(x.ruler.x, y.ruler.x, values.T, **look)

@@ -1,0 +1,1 @@
+"""Predict rows with features moved to grid values. Knows nothing of accumulation."""

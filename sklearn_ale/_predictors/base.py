@@ -1,0 +1,55 @@
+"""The interface that every way of predicting fills."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from .._grid.axis import Placement
+from .._inputs.table import Table
+
+# The rows of a batch on one axis, on two, or on none for the rows as they are.
+Request = tuple[Placement, ...]
+
+
+class NoStructure(ValueError):
+    """A fast path cannot give this model's numbers. The message says why."""
+
+
+class Predictor(ABC):
+    """Immutable once built, so that threads can share it and workers receive it."""
+
+    name: str
+    # Whether it runs the model's own `predict`, and with that the model's threads.
+    calls_model: bool = False
+    # The working memory for one row of a batch, and what it keeps per row and stop.
+    row_bytes: int = 0
+    kept_bytes: int = 0
+
+    @abstractmethod
+    def predict(
+        self, batch: Table, requests: Sequence[Request], max_rows: int
+    ) -> Iterator[np.ndarray]:
+        """Yield each request's predictions, shaped (*n_stops, n_outputs, n_rows).
+
+        Rows that are not `active` may hold anything. No call to the model may get
+        more than `max_rows` rows, which is at least the size of the batch.
+        """
+
+
+def active(request: Request, n_rows: int) -> np.ndarray:
+    """The rows that take part. Missing values have an effect only on a curve."""
+    mask = np.ones(n_rows, dtype=bool)
+    for placement in request:
+        mask &= placement.bins < placement.axis.n_bins + (len(request) == 1)
+    return mask
+
+
+def stop_shape(request: Request) -> tuple[int, ...]:
+    return tuple(placement.axis.n_stops for placement in request)
+
+
+def describe(request: Request) -> str:
+    return " and ".join(repr(placement.axis.name) for placement in request)

@@ -1,0 +1,138 @@
+"""Pick the fastest predictor that gives the model's own numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from .._grid.axis import Axis
+from .._grid.builder import Effect
+from .._inputs.response import Response
+from .._inputs.sample import Sample
+from .._inputs.wrappers import flatten
+from .additive import AdditivePredictor
+from .base import NoStructure, Predictor
+from .encoding import Encoding, patchable_steps
+from .opaque import OpaquePredictor
+from .stages import read_stage
+from .trees.readers import kernel_pays, reader_for
+from .verify import verify
+
+# Reading and checking a model costs about as much as predicting this many rows.
+_SMALL_JOB = 5_000
+
+# Each predictor, with the positions of the effects that it serves.
+Assignment = list[tuple[Predictor, list[int]]]
+
+
+def brute_predictor(
+    response: Response, sample: Sample, effects: Sequence[Effect]
+) -> Predictor:
+    return OpaquePredictor(
+        response, Encoding([], sample.take(slice(1)).table, _axes(effects))
+    )
+
+
+def assign_predictors(
+    response: Response, sample: Sample, effects: Sequence[Effect], method: str
+) -> Assignment:
+    """Raise `NoStructure` if `method` is "structure" and there is no fast path."""
+    brute = brute_predictor(response, sample, effects)
+    n_predictions = len(sample) * sum(prod(a.n_stops for a in axes) for axes in effects)
+    if method == "structure" or (method == "auto" and n_predictions > _SMALL_JOB):
+        try:
+            budget = None if method == "structure" else n_predictions
+            return _structure(response, sample, effects, brute, budget)
+        except NoStructure:
+            if method == "structure":
+                raise
+    return [(brute, list(range(len(effects))))]
+
+
+def _structure(
+    response: Response,
+    sample: Sample,
+    effects: Sequence[Effect],
+    brute: Predictor,
+    budget: int | None,
+) -> Assignment:
+    steps = flatten(response.model)
+    example = sample.take(slice(1)).table
+    encoding = Encoding(patchable_steps(steps[:-1], example), example, _axes(effects))
+    rest = steps[len(encoding.steps) :]
+    model = (
+        rest[0]
+        if len(rest) == 1
+        else Pipeline([(f"s{i}", s) for i, s in enumerate(rest)])
+    )
+    response = replace(response, model=model)
+
+    def checked(predictor: Predictor, chosen: list[int]) -> Assignment:
+        verify(predictor, brute, sample, [effects[i] for i in chosen], steps[-1])
+        return [(predictor, chosen)]
+
+    assignment: Assignment = []
+    left = list(range(len(effects)))
+    lookups = [i for i in left if all(map(encoding.is_lookup, effects[i]))]
+    try:
+        if lookups:
+            assignment = checked(_read_model(response, encoding, budget), lookups)
+            left = sorted(set(left) - set(lookups))
+    except NoStructure:
+        if not encoding.steps:
+            raise
+    return assignment + (
+        checked(OpaquePredictor(response, encoding), left) if left else []
+    )
+
+
+def _read_model(
+    response: Response, encoding: Encoding, budget: int | None
+) -> Predictor:
+    model = response.model
+    n_inputs = encoding.example.n_columns
+    if getattr(model, "n_features_in_", n_inputs) != n_inputs:
+        raise NoStructure(
+            f"the model takes {model.n_features_in_} columns, not {n_inputs}"
+        )
+    try:
+        if stage := read_stage(model, response.source):
+            return AdditivePredictor(response, encoding, stage)
+        return _read_trees(response, encoding, budget)
+    except (AttributeError, LookupError) as error:  # a release changed its internals
+        raise NoStructure(f"this version of {_kind(model)} cannot be read") from error
+
+
+def _read_trees(
+    response: Response, encoding: Encoding, budget: int | None
+) -> Predictor:
+    model = response.model
+    if (reader := reader_for(model)) is None:
+        raise NoStructure(f"the structure of {_kind(model)} is not known")
+    if budget is not None and not kernel_pays(model, budget):
+        raise NoStructure("brute force is quicker for a job this small")
+    try:
+        from .trees.predictor import TreePredictor
+    except ImportError as error:
+        raise NoStructure(
+            "trees need numba, which the `fast` extra installs"
+        ) from error
+    return TreePredictor(
+        response, encoding, reader(model, response.source, encoding.example)
+    )
+
+
+def _kind(model: Any) -> str:
+    return (
+        "a pipeline whose steps mix columns"
+        if isinstance(model, Pipeline)
+        else type(model).__name__
+    )
+
+
+def _axes(effects: Sequence[Effect]) -> list[Axis]:
+    return list(dict.fromkeys(axis for axes in effects for axis in axes))

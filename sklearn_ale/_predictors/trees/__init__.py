@@ -1,0 +1,1 @@
+"""Tree ensembles: one format, one reader per library, one kernel."""

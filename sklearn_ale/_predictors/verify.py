@@ -1,0 +1,70 @@
+"""Compare a fast path with the real model on a sample of moved rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from .._grid.builder import Effect
+from .._inputs.sample import Sample
+from .._inputs.table import Table
+from .._inputs.wrappers import inherits
+from .base import NoStructure, Predictor, Request, active, describe
+
+_PREDICTIONS = 1_000
+_ROWS = (4, 64)
+_CALL_BYTES = 32_000_000
+
+
+def place_rows(batch: Table, effects: Sequence[Effect]) -> list[Request]:
+    """Each effect's request for a batch, reading and placing every column once."""
+    axes = dict.fromkeys(axis for own in effects for axis in own)
+    columns = {index: batch.column(index) for index in {axis.index for axis in axes}}
+    placed = {axis: axis.place(columns[axis.index]) for axis in axes}
+    return [tuple(placed[axis] for axis in own) for own in effects]
+
+
+def verify(
+    fast: Predictor,
+    brute: Predictor,
+    sample: Sample,
+    effects: Sequence[Effect],
+    model: Any,
+) -> None:
+    """Raise `NoStructure` on a mismatch. The model's own errors pass through."""
+    n_stops = sum(prod(axis.n_stops for axis in axes) for axes in effects)
+    batch = sample.take(
+        sample.evenly_spaced(int(np.clip(_PREDICTIONS // n_stops, *_ROWS)))
+    ).table
+    requests = place_rows(batch, effects)
+    max_rows = max(batch.n_rows, _CALL_BYTES // brute.row_bytes)
+    expected = list(brute.predict(batch, requests, max_rows))
+    tolerance = 2e-5 if _is_single_precision(model) else 1e-9
+    try:
+        found = list(fast.predict(batch, requests, max_rows))
+    except NoStructure:
+        raise
+    except Exception as error:
+        raise NoStructure(f"the {fast.name} path raised {error!r}") from error
+    for request, wanted, got in zip(requests, expected, found, strict=True):
+        rows = active(request, batch.n_rows)
+        wanted, got = wanted[..., rows], got[..., rows]
+        scale = abs(wanted[np.isfinite(wanted)]).max(initial=0)
+        if got.shape != wanted.shape or not np.allclose(
+            got, wanted, 0, tolerance * scale, True
+        ):
+            moved = f" with {describe(request)} moved" if request else ""
+            raise NoStructure(f"the {fast.name} path disagrees with the model{moved}")
+
+
+def _is_single_precision(model: Any) -> bool:
+    fitted = [
+        *getattr(model, "coefs_", []),
+        *(getattr(model, "__dict__", {}).get(name) for name in ("coef_", "X_fit_")),
+    ]
+    return inherits(model, "XGBModel") or any(
+        getattr(a, "dtype", None) == np.float32 for a in fitted
+    )
