@@ -7,8 +7,8 @@ from typing import Any
 
 from sklearn.utils import Bunch
 
-from ._engine.batches import Runner
 from ._engine.explain import explain
+from ._engine.runner import Runner
 from ._engine.study import Inputs
 from ._inputs.options import Options
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch, gen_batches
 
-from ._engine.batches import Runner
 from ._engine.explain import explain
+from ._engine.runner import Runner
 from ._engine.study import Inputs
 from ._engine.surrogate import Surrogate
 from ._frame import tidy_frame
@@ -66,7 +66,8 @@ def ale_decomposition(
     """
     inputs = Inputs(estimator, X, Options.from_keywords(options))
     asked = _distinct(inputs.terms(features))
-    runner = Runner(inputs.study(_distinct(asked + inputs.pair_terms(pairs, asked))))
+    study = inputs.study(_distinct(asked + inputs.pair_terms(pairs, asked)))
+    runner = Runner(study, will_revisit=True)
 
     def strongest_pairs(results: list[Bunch]) -> list[int]:
         ranked = strongest_first(results[len(asked) :])[:pairs]

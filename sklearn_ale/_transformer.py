@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-
 from sklearn.base import (
     BaseEstimator,
     MetaEstimatorMixin,

@@ -15,10 +15,9 @@ from .._inputs.options import check_choice
 from .._inputs.response import Response
 from .._inputs.sample import Sample
 from .._inputs.table import Edit, Table
-from .._predictors.base import Request
-from .._predictors.verify import place_rows
-from .batches import Runner
+from .._predictors.base import Request, place_rows
 from .results import ReportedGrid
+from .runner import Runner
 from .study import Study
 
 PD_ROWS = 2_000
@@ -49,7 +48,7 @@ def add_comparisons(runner: Runner, results: Sequence[Bunch], kinds: list[str]) 
                 result, axis, _partial_dependence(study, axis)
             )
     if "marginal" in kinds and curves:
-        (sums,) = runner.run([()], _MarginalSums([axis for axis, _ in curves]))
+        sums = runner.sum_unmoved(_MarginalSums([axis for axis, _ in curves]))
         ends = np.cumsum([axis.n_points for axis, _ in curves])[:-1]
         for (axis, result), own in zip(
             curves, np.split(sums, ends, axis=1), strict=True

@@ -10,13 +10,12 @@ from sklearn.utils import Bunch
 from .._effects.tally import Tally, tally_rows
 from .._inputs.sample import Sample
 from .._predictors.base import Request
-from .batches import Runner
 from .results import make_result
+from .runner import Runner
 
 
 def tally_effects(runner: Runner) -> list[Tally]:
-    study = runner.study
-    return runner.run(study.effects, partial(_tally, for_band=study.has_row_band))
+    return runner.sum_effects(partial(_tally, for_band=runner.study.has_row_band))
 
 
 def estimate_effects(runner: Runner) -> list[Bunch]:

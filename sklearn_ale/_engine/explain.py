@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from sklearn.utils import Bunch
 
-from .batches import Runner
 from .effects import estimate_effects
 from .refits import Bootstrap, add_refit_bands
+from .runner import Runner
 
 Selector = Callable[[list[Bunch]], list[int]]
 

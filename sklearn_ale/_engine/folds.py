@@ -15,9 +15,9 @@ from .._effects.tally import Tally
 from .._grid.builder import Effect
 from .._inputs.options import Options
 from .._inputs.response import make_response
-from .batches import Runner
 from .effects import tally_effects
 from .results import describe
+from .runner import Runner
 from .study import Study
 
 

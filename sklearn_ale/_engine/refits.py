@@ -17,8 +17,9 @@ from .._inputs.options import Options
 from .._inputs.response import make_response
 from .._inputs.roles import Roles
 from .._inputs.wrappers import exact_name, inherits
-from .batches import Runner, SharedByTasks, progress_bar
+from .batches import SharedByTasks, progress_bar
 from .effects import estimate_effects
+from .runner import Runner
 from .study import Study
 
 # Enough rows of a class for an inner five-fold split.

@@ -13,9 +13,8 @@ from .._grid.axis import Axis, axis_from_values
 from .._inputs.column import label_keys
 from .._inputs.sample import Sample
 from .._inputs.table import Table
-from .._predictors.base import Request
-from .._predictors.verify import place_rows
-from .batches import Runner
+from .._predictors.base import Request, place_rows
+from .runner import Runner
 
 
 class Surrogate:
@@ -63,7 +62,7 @@ class Surrogate:
 
     def fit_to(self, runner: Runner) -> tuple[np.ndarray, float]:
         """The intercept, and the share of the model's variance that is reproduced."""
-        (tally,) = runner.run([()], partial(_tally_residuals, self))
+        tally = runner.sum_unmoved(partial(_tally_residuals, self))
         (_, intercept), (total, left) = (
             tally.mean.reshape(2, -1),
             tally.scatter.reshape(2, -1),

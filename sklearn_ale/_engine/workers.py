@@ -39,7 +39,7 @@ class Workers:
     ) -> Workers:
         """Follow `n_jobs`, else `joblib.parallel_config`, else the model's own habit."""
         backend = get_active_backend(prefer="threads")[0]
-        are_threads = bool(getattr(backend, "uses_threads", False))
+        are_threads = _uses_threads(backend)
         if n_jobs is None:
             n_jobs = get_active_backend()[1]
         if n_jobs is None and are_threads:
@@ -87,6 +87,15 @@ class Workers:
     @property
     def _share(self) -> int:
         return max(joblib.cpu_count() // self.count, 1)
+
+
+def are_threads() -> bool:
+    """Whether workers would share this process."""
+    return _uses_threads(get_active_backend(prefer="threads")[0])
+
+
+def _uses_threads(backend: Any) -> bool:
+    return bool(getattr(backend, "uses_threads", False))
 
 
 class _BlasLimit:

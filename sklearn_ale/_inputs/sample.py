@@ -32,6 +32,8 @@ class Sample:
     groups: np.ndarray | None = None
     group_labels: tuple[Any, ...] = ()
     group_name: str | None = None
+    # The model's outputs for these rows, if they are already known.
+    predictions: np.ndarray | None = None
 
     def __len__(self) -> int:
         return self.table.n_rows if self.rows is None else len(self.rows)
@@ -50,6 +52,9 @@ class Sample:
             self,
             table=self.table.take(self.table_rows(positions)),
             rows=None,
+            predictions=None
+            if self.predictions is None
+            else self.predictions[:, positions],
             weights=None if self.weights is None else self.weights[positions],
             groups=None if self.groups is None else self.groups[positions],
         )

@@ -10,10 +10,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import Bunch, check_scalar
 
-from .._engine.batches import Runner
 from .._engine.compare import add_comparisons, check_compare
 from .._engine.explain import explain
 from .._engine.folds import check_cv_results, explain_folds
+from .._engine.runner import Runner
 from .._engine.study import Inputs, Study
 from .._inputs.options import Options, check_choice
 from .._ranking import strongest_first
@@ -139,7 +139,7 @@ class ALEDisplay:
         kinds = check_compare(compare)
 
         def compute(study: Study) -> list[Bunch]:
-            runner = Runner(study)
+            runner = Runner(study, will_revisit="marginal" in kinds)
             results = explain(runner)
             add_comparisons(runner, results, kinds)
             return results

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,13 @@ from sklearn.utils import gen_batches
 from .._grid.axis import STAY, Placement
 from .._inputs.response import Response
 from .._inputs.table import Table
-from .base import NoStructure, Predictor, Request, stop_shape
+from .base import Answers, NoStructure, Predictor, Request, stop_shape
 from .encoding import Encoding
 from .links import as_matrix
 from .stages import Stage
 
-# States are worked on in blocks that stay in the processor's cache.
-_BLOCK_VALUES = 32_768
+# Blocks of states stay in the processor's cache, yet give threads long enough turns.
+_BLOCK_VALUES = 131_072
 # Subtracting a larger term from the sum would cost the others their digits.
 _MAX_TERM = 1e6
 
@@ -35,8 +35,8 @@ class AdditivePredictor(Predictor):
             self.tables[axis] = stage.lift(table)
 
     def predict(
-        self, batch: Table, requests: Sequence[Request], max_rows: int
-    ) -> Iterator[np.ndarray]:
+        self, batch: Table, requests: Iterable[Request], max_rows: int
+    ) -> Answers:
         matrix = as_matrix(self.encoding.transform(batch))
         with np.errstate(invalid="ignore", over="ignore"):
             total = self.stage.terms(matrix, slice(None))
@@ -52,7 +52,7 @@ class AdditivePredictor(Predictor):
             ]
             parts = [self._block(request, own, total[rows], rows) for rows in blocks]
             result = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
-            yield self.response.rescale(result)
+            yield request, self.response.rescale(result)
 
     def _block(
         self, request: Request, own: list[Any], total: np.ndarray, rows: slice

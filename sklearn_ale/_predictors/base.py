@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from .._grid.axis import Placement
+from .._grid.axis import Axis, Placement
 from .._inputs.table import Table
 
 # The rows of a batch on one axis, on two, or on none for the rows as they are.
 Request = tuple[Placement, ...]
+Answers = Iterator[tuple[Request, np.ndarray]]
 
 
 class NoStructure(ValueError):
@@ -30,13 +32,25 @@ class Predictor(ABC):
 
     @abstractmethod
     def predict(
-        self, batch: Table, requests: Sequence[Request], max_rows: int
-    ) -> Iterator[np.ndarray]:
-        """Yield each request's predictions, shaped (*n_stops, n_outputs, n_rows).
+        self, batch: Table, requests: Iterable[Request], max_rows: int
+    ) -> Answers:
+        """Yield each request with its predictions, (*n_stops, n_outputs, n_rows).
 
         Rows that are not `active` may hold anything. No call to the model may get
         more than `max_rows` rows, which is at least the size of the batch.
         """
+
+
+def place_rows(batch: Table, effects: Sequence[Sequence[Axis]]) -> Iterator[Request]:
+    """Each effect's request. An axis is placed once, and let go after its last use."""
+    uses = Counter(axis for axes in effects for axis in axes)
+    placed = {}
+    for axes in effects:
+        for axis in axes:
+            if axis not in placed:
+                placed[axis] = axis.place(batch.column(axis.index))
+        uses.subtract(axes)
+        yield tuple(placed[axis] if uses[axis] else placed.pop(axis) for axis in axes)
 
 
 def active(request: Request, n_rows: int) -> np.ndarray:

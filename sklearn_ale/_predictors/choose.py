@@ -25,8 +25,7 @@ from .verify import verify
 # Reading and checking a model costs about as much as predicting this many rows.
 _SMALL_JOB = 5_000
 
-# Each predictor, with the positions of the effects that it serves.
-Assignment = list[tuple[Predictor, list[int]]]
+Assignment = dict[Effect, Predictor]
 
 
 def brute_predictor(
@@ -50,7 +49,7 @@ def assign_predictors(
         except NoStructure:
             if method == "structure":
                 raise
-    return [(brute, list(range(len(effects))))]
+    return dict.fromkeys(effects, brute)
 
 
 def _structure(
@@ -71,23 +70,20 @@ def _structure(
     )
     response = replace(response, model=model)
 
-    def checked(predictor: Predictor, chosen: list[int]) -> Assignment:
-        verify(predictor, brute, sample, [effects[i] for i in chosen], steps[-1])
-        return [(predictor, chosen)]
+    def checked(predictor: Predictor, chosen: list[Effect]) -> Assignment:
+        verify(predictor, brute, sample, chosen, steps[-1])
+        return dict.fromkeys(chosen, predictor)
 
-    assignment: Assignment = []
-    left = list(range(len(effects)))
-    lookups = [i for i in left if all(map(encoding.is_lookup, effects[i]))]
+    assignment: Assignment = {}
     try:
-        if lookups:
+        if lookups := [axes for axes in effects if all(map(encoding.is_lookup, axes))]:
             assignment = checked(_read_model(response, encoding, budget), lookups)
-            left = sorted(set(left) - set(lookups))
     except NoStructure:
         if not encoding.steps:
             raise
-    return assignment + (
-        checked(OpaquePredictor(response, encoding), left) if left else []
-    )
+    if left := [axes for axes in effects if axes not in assignment]:
+        assignment |= checked(OpaquePredictor(response, encoding), left)
+    return assignment
 
 
 def _read_model(

@@ -10,7 +10,7 @@ import numpy as np
 from .._grid.axis import STAY
 from .._inputs.response import Response
 from .._inputs.table import Table
-from .base import Predictor, Request, active, describe, stop_shape
+from .base import Answers, Predictor, Request, active, describe, stop_shape
 from .encoding import Encoding, Shift
 
 
@@ -33,6 +33,7 @@ class OpaquePredictor(Predictor):
     """
 
     calls_model = True
+    kept_bytes = 20
 
     def __init__(self, response: Response, encoding: Encoding) -> None:
         self.response, self.encoding = response, encoding
@@ -40,8 +41,9 @@ class OpaquePredictor(Predictor):
         self.row_bytes = 3 * encoding.row_bytes
 
     def predict(
-        self, batch: Table, requests: Sequence[Request], max_rows: int
-    ) -> Iterator[np.ndarray]:
+        self, batch: Table, requests: Iterable[Request], max_rows: int
+    ) -> Answers:
+        requests = list(requests)
         encoded = self.encoding.transform(batch)
         stays = np.zeros(batch.n_rows, dtype=bool)
         for request in requests:
@@ -119,7 +121,7 @@ def _assemble(
     requests: Sequence[Request],
     answers: Iterator[tuple[_Move, np.ndarray]],
     n_rows: int,
-) -> Iterator[np.ndarray]:
+) -> Answers:
     move, values = next(answers)
     unmoved = np.zeros((len(values), n_rows))
     unmoved[:, move.rows] = values
@@ -129,4 +131,4 @@ def _assemble(
             move, values = next(answers)
             result[stop] = unmoved
             result[stop][:, move.rows] = values
-        yield result
+        yield request, result

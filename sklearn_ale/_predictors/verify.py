@@ -10,21 +10,12 @@ import numpy as np
 
 from .._grid.builder import Effect
 from .._inputs.sample import Sample
-from .._inputs.table import Table
 from .._inputs.wrappers import inherits
-from .base import NoStructure, Predictor, Request, active, describe
+from .base import NoStructure, Predictor, active, describe, place_rows
 
 _PREDICTIONS = 1_000
 _ROWS = (4, 64)
 _CALL_BYTES = 32_000_000
-
-
-def place_rows(batch: Table, effects: Sequence[Effect]) -> list[Request]:
-    """Each effect's request for a batch, reading and placing every column once."""
-    axes = dict.fromkeys(axis for own in effects for axis in own)
-    columns = {index: batch.column(index) for index in {axis.index for axis in axes}}
-    placed = {axis: axis.place(columns[axis.index]) for axis in axes}
-    return [tuple(placed[axis] for axis in own) for own in effects]
 
 
 def verify(
@@ -39,7 +30,7 @@ def verify(
     batch = sample.take(
         sample.evenly_spaced(int(np.clip(_PREDICTIONS // n_stops, *_ROWS)))
     ).table
-    requests = place_rows(batch, effects)
+    requests = list(place_rows(batch, effects))
     max_rows = max(batch.n_rows, _CALL_BYTES // brute.row_bytes)
     expected = list(brute.predict(batch, requests, max_rows))
     tolerance = 2e-5 if _is_single_precision(model) else 1e-9
@@ -49,7 +40,7 @@ def verify(
         raise
     except Exception as error:
         raise NoStructure(f"the {fast.name} path raised {error!r}") from error
-    for request, wanted, got in zip(requests, expected, found, strict=True):
+    for (request, wanted), (_, got) in zip(expected, found, strict=True):
         rows = active(request, batch.n_rows)
         wanted, got = wanted[..., rows], got[..., rows]
         scale = abs(wanted[np.isfinite(wanted)]).max(initial=0)

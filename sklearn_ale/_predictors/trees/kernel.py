@@ -9,7 +9,7 @@ singly. Variant ``2 * axis + side`` has its values at ``[column, row, 1 + side]`
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -17,52 +17,69 @@ import numpy as np
 # Unsigned indices spare numba the test for negative ones.
 _index = np.uint64
 _ONE = np.uint64(1)
-# Its axis is not even the -1 of a column that no axis owns.
+# Its axis is not even the -1 of a column that no axis sets.
 _NO_VARIANT = -4
+# The kernel allocates nothing, and counting references would cost more than a walk.
+_OPTIONS: dict[str, Any] = {"nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
+
+
+class Batch(NamedTuple):
+    own: Any  # (column, row): the rows as they are
+    stops: Any  # (axis, 2, row): the grid point of each variant, or negative for none
+    grids: Any  # the values of all columns at their grid points, end to end
+    starts: Any  # where each column's begin
+
+
+class Rows(NamedTuple):
+    """A block of the batch, small enough to stay in the processor's cache."""
+
+    values: Any  # (column, row, 3): the row's own value, then its two variants'
+    span: Any  # (column, row, 2): their least and greatest, in single precision
+    owner: Any  # the axis that sets each column, or -1
+    sets: Any  # the forest's category sets
+
+
+class Work(NamedTuple):
+    order: Any  # (2, row): two buffers in which the rows are partitioned
+    stack: Any  # (row + 1, 4): node, first row, end of rows, buffer
+    leaf: Any  # each row's own leaf
+    forks: Any  # (variant + 1, row + 1, 2): variant and node; the last row is scratch
+    n_forks: Any  # (row + 1,)
+    forked: Any  # (2, row + 1): two lists of rows
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
     try:
-        return numba.njit(nogil=True, cache=True)(function)
+        return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # numba found no folder in which it may write its cache
-        return numba.njit(nogil=True)(function)
+        return numba.njit(**_OPTIONS)(function)
 
 
-_inlined = numba.njit(inline="always")
+_inlined: Any = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 
 
-@_compiled
-def spread_variants(
-    own: Any,
-    owner: Any,
-    stops: Any,
-    grids: Any,
-    grid_start: Any,
-    values: Any,
-    span: Any,
-) -> None:
-    """Fill `values`, and `span` with the least and greatest of each row's three."""
-    for column in range(own.shape[0]):
-        axis, start = owner[column], grid_start[column]
-        for row in range(own.shape[1]):
-            x = low = high = own[column, row]
+@_inlined
+def _load_block(batch: Batch, first: Any, n_rows: Any, rows: Rows) -> None:
+    for column in range(_index(len(batch.own))):
+        axis, start = rows.owner[column], batch.starts[column]
+        for row in range(n_rows):
+            x = low = high = batch.own[column, first + row]
             if axis >= 0:
-                below, above = stops[axis, 0, row], stops[axis, 1, row]
-                low = grids[start + below] if below >= 0 else x
-                high = grids[start + above] if above >= 0 else x
-            values[column, row, 0] = x
-            values[column, row, 1] = low
-            values[column, row, 2] = high
-            if np.isnan(x) or np.isnan(low) or np.isnan(high):
-                span[column, row, 0] = span[column, row, 1] = np.nan
-            else:
-                span[column, row, 0] = min(x, low, high)
-                span[column, row, 1] = max(x, low, high)
+                below = batch.stops[axis, 0, first + row]
+                above = batch.stops[axis, 1, first + row]
+                low = batch.grids[start + below] if below >= 0 else x
+                high = batch.grids[start + above] if above >= 0 else x
+            rows.values[column, row, 0] = x
+            rows.values[column, row, 1] = low
+            rows.values[column, row, 2] = high
+            has_nan = (x != x) | (low != low) | (high != high)
+            rows.span[column, row, 0] = np.nan if has_nan else min(x, low, high)
+            rows.span[column, row, 1] = np.nan if has_nan else max(x, low, high)
 
 
 @_inlined
 def _goes_left(node: Any, value: float, sets: Any) -> Any:
-    if np.isnan(value):
+    if value != value:
         return (node.rule & 1) == 1
     start = node.rule >> 1
     if start == 0:
@@ -74,168 +91,228 @@ def _goes_left(node: Any, value: float, sets: Any) -> Any:
 
 
 @_inlined
-def _add_fork(forks: Any, n_forks: int, variant: int, node: Any) -> int:
-    """Note where a variant leaves the path, unless it has left already."""
-    for i in range(n_forks):
-        if forks[i, 0] == variant:
-            return n_forks
-    forks[n_forks, 0] = variant
-    forks[n_forks, 1] = node
-    return n_forks + 1
+def _child(node: Any, left: Any) -> Any:
+    return _index(node.right) - _index(left) * (_index(node.right) - _index(node.left))
 
 
 @_inlined
-def _fork(node: Any, three: Any, axis: int, sets: Any, forks: Any, n_forks: int) -> Any:
-    """Return the row's own direction, and the new number of its forks."""
-    left = _goes_left(node, three[0], sets)
+def _fork(node: Any, row: Any, rows: Rows, work: Work, into: Any) -> Any:
+    """Return the row's direction. List under `into` the variants that first leave here."""
+    column = _index(node.feature)
+    left = _goes_left(node, rows.values[column, row, 0], rows.sets)
+    other = _child(node, not left)
     for side in range(2):
-        if _goes_left(node, three[1 + side], sets) != left:
-            other = node.right if left else node.left
-            n_forks = _add_fork(forks, n_forks, 2 * axis + side, other)
-    return left, n_forks
+        is_new = _goes_left(node, rows.values[column, row, 1 + side], rows.sets) != left
+        variant, n_forks = 2 * rows.owner[column] + side, _index(work.n_forks[into])
+        for at in range(n_forks):
+            is_new &= work.forks[at, into, 0] != variant
+        work.forks[n_forks, into, 0] = variant
+        work.forks[n_forks, into, 1] = other
+        work.n_forks[into] += is_new
+    return left
 
 
 @_inlined
-def _walk(nodes: Any, at: Any, row: Any, first: int, second: int, data: Any) -> Any:
-    """The leaf of a row with up to two variants applied."""
-    values, owner, sets = data
-    at = _index(at)
+def _partition(
+    node: Any, side: Any, start: Any, stop: Any, rows: Rows, work: Work
+) -> Any:
+    """Move rows to the other buffer, the left-going first. Return where those end.
+
+    Each row is written to every place that it could go, and only one place is kept.
+    That avoids unpredictable branches.
+    """
+    source, target = work.order[side], work.order[_ONE - side]
+    span, unsure = rows.span[_index(node.feature)], work.forked[0]
+    # Rounding is monotonic, so a strict inequality in single precision is exact.
+    limit = np.float32(node.threshold)
+    front, back, n_unsure = start, stop - _ONE, _index(0)
+    for i in range(start, stop):
+        row = source[i]
+        left, right = _index(span[row, 1] < limit), _index(span[row, 0] > limit)
+        target[front] = target[back] = unsure[n_unsure] = row
+        front += left
+        back -= right
+        n_unsure += _ONE - left - right
+    for i in range(n_unsure):
+        row = unsure[i]
+        left = _index(_fork(node, row, rows, work, row))
+        target[front] = target[back] = row
+        front += left
+        back -= _ONE - left
+    return front
+
+
+@_inlined
+def _push(stack: Any, height: Any, node: Any, start: Any, stop: Any, side: Any) -> Any:
+    stack[height, 0], stack[height, 1] = node, start
+    stack[height, 2], stack[height, 3] = stop, side
+    return height + _index(start < stop)
+
+
+@_inlined
+def _descend(nodes: Any, n_rows: Any, rows: Rows, work: Work) -> None:
+    """Take all rows to their leaves."""
+    stack, zero = work.stack, _index(0)
+    for row in range(n_rows):
+        work.order[0, row] = row
+    height = _push(stack, zero, zero, zero, n_rows, zero)
+    while height:
+        height -= _ONE
+        at, start = stack[height, 0], stack[height, 1]
+        stop, side = stack[height, 2], stack[height, 3]
+        node = nodes[at]
+        if node.feature < 0:
+            for i in range(start, stop):
+                work.leaf[work.order[side, i]] = at
+            continue
+        middle = _partition(node, side, start, stop, rows, work)
+        height = _push(stack, height, _index(node.right), middle, stop, _ONE - side)
+        height = _push(stack, height, _index(node.left), start, middle, _ONE - side)
+
+
+@_inlined
+def _step(node: Any, row: Any, first: Any, second: Any, rows: Rows) -> Any:
+    """The next node of a row with up to two variants applied."""
+    column = _index(node.feature)
+    axis = rows.owner[column]
+    pick = (axis == first >> 1) * (1 + (first & 1))
+    pick += (axis == second >> 1) * (1 + (second & 1))
+    return _child(
+        node, _goes_left(node, rows.values[column, row, _index(pick)], rows.sets)
+    )
+
+
+@_inlined
+def _add_change(total: Any, slot: Any, row: Any, tree: Any, new: Any, old: Any) -> None:
+    _, leaves, first_output, first_row = tree
+    for k in range(_index(leaves.shape[1])):
+        total[_index(slot), first_output + k, first_row + row] += (
+            leaves[new, k] - leaves[old, k]
+        )
+
+
+@_inlined
+def _follow_forks(
+    tree: Any, n_forked: Any, rows: Rows, work: Work, single: Any
+) -> None:
+    """Walk every row's first fork, then every second one, and so on.
+
+    The walks take turns, one node at a time, so that their waits for memory overlap.
+    """
+    nodes, forked, walking = tree[0], work.forked[0], work.forked[1]
+    turn = _index(0)
+    while n_forked:
+        forks, n_walking = work.forks[turn], _index(0)
+        for i in range(n_forked):
+            walking[n_walking] = row = forked[i]
+            n_walking += _index(nodes[_index(forks[row, 1])].feature >= 0)
+        while n_walking:
+            n_before, n_walking = n_walking, _index(0)
+            for i in range(n_before):
+                walking[n_walking] = row = walking[i]
+                at = _step(
+                    nodes[_index(forks[row, 1])], row, forks[row, 0], _NO_VARIANT, rows
+                )
+                forks[row, 1] = at
+                n_walking += _index(nodes[at].feature >= 0)
+        turn += _ONE
+        n_before, n_forked = n_forked, _index(0)
+        for i in range(n_before):
+            forked[n_forked] = row = forked[i]
+            _add_change(
+                single, forks[row, 0], row, tree, _index(forks[row, 1]), work.leaf[row]
+            )
+            n_forked += _index(_index(work.n_forks[row]) > turn)
+
+
+@_inlined
+def _explore(
+    nodes: Any, start: Any, row: Any, variant: Any, rows: Rows, work: Work
+) -> Any:
+    """The leaf of a variant. Other axes' forks on its way go to the scratch row."""
+    at, scratch = _index(start), _index(len(work.leaf))
+    work.n_forks[scratch] = 0
     while nodes[at].feature >= 0:
         node = nodes[at]
-        column = _index(node.feature)
-        axis = owner[column]
-        pick = (axis == first >> 1) * (1 + (first & 1))
-        pick += (axis == second >> 1) * (1 + (second & 1))
-        left = _goes_left(node, values[column, row, _index(pick)], sets)
-        at = _index(node.left if left else node.right)
+        if rows.owner[node.feature] == variant >> 1:
+            at = _step(node, row, variant, _NO_VARIANT, rows)
+        else:
+            at = _child(node, _fork(node, row, rows, work, scratch))
     return at
 
 
 @_inlined
-def _explore(nodes: Any, at: Any, row: Any, variant: int, data: Any, forks: Any) -> Any:
-    """The leaf of a variant, and the number of forks of other axes on its way."""
-    values, owner, sets = data
-    at, n_forks = _index(at), 0
-    while nodes[at].feature >= 0:
-        node = nodes[at]
-        column = _index(node.feature)
-        axis = owner[column]
-        if axis == variant >> 1:
-            left = _goes_left(node, values[column, row, 1 + (variant & 1)], sets)
-        else:
-            left, n_forks = _fork(node, values[column, row], axis, sets, forks, n_forks)
-        at = _index(node.left if left else node.right)
-    return at, n_forks
-
-
-@_inlined
-def _add_change(total: Any, slot: int, row: Any, tree: Any, new: Any, old: Any) -> None:
-    leaves, first_output = tree
-    for k in range(leaves.shape[1]):
-        total[slot, first_output + k, row] += leaves[new, k] - leaves[old, k]
-
-
-@_inlined
-def _descend(nodes: Any, span: Any, data: Any, work: Any) -> int:
-    """Take all rows to their leaves, and return how many of them forked."""
-    values, owner, sets = data
-    order, stack, leaf_of, forks, n_forks, forked = work
-    for row in range(len(leaf_of)):
-        order[0, row] = row
-    stack[0] = (0, 0, len(leaf_of), 0)
-    height, n_forked = 1, 0
-    while height:
-        height -= 1
-        at, start, stop, side = stack[height]
-        node, source, target = nodes[at], order[side], order[1 - side]
-        if node.feature < 0:
-            for i in range(_index(start), _index(stop)):
-                leaf_of[source[i]] = at
-            continue
-        column = _index(node.feature)
-        # Rounding is monotonic, so a strict inequality in single precision is exact.
-        bounds, limit = span[column], np.float32(node.threshold)
-        front, back = _index(start), _index(stop)
-        for i in range(_index(start), _index(stop)):
-            row = source[i]
-            left = bounds[row, 1] < limit
-            if left == (bounds[row, 0] > limit):
-                before = n_forks[row]
-                left, n_forks[row] = _fork(
-                    node, values[column, row], owner[column], sets, forks[row], before
-                )
-                forked[n_forked] = row
-                n_forked += before == 0 and n_forks[row] > 0
-            # Writing to both ends, and keeping one, avoids an unpredictable branch.
-            target[front] = target[back - _ONE] = row
-            front += _index(left)
-            back -= _ONE - _index(left)
-        middle = np.int64(front)
-        if middle < stop:
-            stack[height] = (np.int64(node.right), middle, stop, 1 - side)
-            height += 1
-        if start < middle:
-            stack[height] = (np.int64(node.left), start, middle, 1 - side)
-            height += 1
-    return n_forked
-
-
-@_inlined
 def _follow_pairs(
-    nodes: Any,
-    row: Any,
-    own: Any,
-    forks: Any,
-    data: Any,
-    tree: Any,
-    sums: Any,
-    inner: Any,
+    tree: Any, row: Any, rows: Rows, work: Work, single: Any, pairs: Any
 ) -> None:
-    """Add each variant's change, and what each wanted pair adds to its two changes.
+    """Walk one row's forks, and the forks of those.
 
-    If `first` forks before `second`, the pair adds what `second` changes on the path
-    of `first`, less what it changes on the row's own path.
+    If variant a forks before b, their pair adds to their two changes what b changes
+    on a's path, less what b changes on the row's own.
     """
-    single, double, slot_of = sums
-    for i in range(len(forks)):
-        variant = forks[i, 0]
-        leaf, n_inner = _explore(nodes, forks[i, 1], row, variant, data, inner)
+    nodes, (double, slot_of) = tree[0], pairs
+    forks, scratch, own = work.forks, len(work.leaf), _index(work.leaf[row])
+    for i in range(work.n_forks[row]):
+        variant = forks[i, row, 0]
+        leaf = _explore(nodes, forks[i, row, 1], row, variant, rows, work)
         _add_change(single, variant, row, tree, leaf, own)
         for earlier in range(i):
-            if (slot := slot_of[forks[earlier, 0], variant]) >= 0:
-                _add_change(double, slot, row, tree, own, leaf)
-        for j in range(n_inner):
-            second = inner[j, 0]
-            slot = slot_of[variant, second]
-            for earlier in range(i):
-                slot = -1 if forks[earlier, 0] == second else slot
+            slot = slot_of[forks[earlier, row, 0], variant]
             if slot >= 0:
-                both = _walk(nodes, inner[j, 1], row, variant, second, data)
-                _add_change(double, slot, row, tree, both, leaf)
+                _add_change(double, slot, row, tree, own, leaf)
+        for j in range(work.n_forks[scratch]):
+            second, both = forks[j, scratch, 0], _index(forks[j, scratch, 1])
+            is_wanted = slot_of[variant, second] >= 0
+            for earlier in range(i):
+                is_wanted &= forks[earlier, row, 0] != second
+            if is_wanted:
+                while nodes[both].feature >= 0:
+                    both = _step(nodes[both], row, variant, second, rows)
+                _add_change(double, slot_of[variant, second], row, tree, both, leaf)
+
+
+@_inlined
+def _add_leaves(tree: Any, n_rows: Any, work: Work, base: Any) -> Any:
+    """Add each row's own leaf. List the rows that have forks, and return how many."""
+    _, leaves, first_output, first_row = tree
+    for k in range(_index(leaves.shape[1])):
+        for row in range(n_rows):
+            base[first_output + k, first_row + row] += leaves[work.leaf[row], k]
+    n_forked = _index(0)
+    for row in range(n_rows):
+        work.forked[0, n_forked] = row
+        n_forked += _index(work.n_forks[row] > 0)
+    return n_forked
 
 
 @_compiled
 def walk_trees(
-    forest: Any, data: Any, span: Any, work: Any, inner: Any, base: Any, sums: Any
+    forest: Any,
+    batch: Batch,
+    rows: Rows,
+    work: Work,
+    base: Any,
+    single: Any,
+    pairs: Any,
 ) -> None:
-    """Add the trees' leaves to `base`, and the changes of variants and pairs to `sums`."""
-    all_nodes, all_leaves, roots, first_outputs = forest
-    leaf_of, forks, n_forks, forked = work[2:]
-    for t in range(len(roots) - 1):
-        nodes = all_nodes[roots[t] : roots[t + 1]]
-        leaves = all_leaves[roots[t] : roots[t + 1]]
-        tree = (leaves, first_outputs[t])
-        n_forked = _descend(nodes, span, data, work)
-        for k in range(leaves.shape[1]):
-            total = base[first_outputs[t] + k]
-            for row in range(len(total)):
-                total[row] += leaves[leaf_of[row], k]
-        for row in forked[:n_forked]:
-            own, found = leaf_of[row], forks[row, : n_forks[row]]
-            n_forks[row] = 0
-            if len(sums[1]):
-                _follow_pairs(nodes, row, own, found, data, tree, sums, inner)
-                continue
-            for i in range(len(found)):
-                leaf = _walk(nodes, found[i, 1], row, found[i, 0], _NO_VARIANT, data)
-                _add_change(sums[0], found[i, 0], row, tree, leaf, own)
+    """Add leaves to `base`, and the variants' changes to `single` and to any `pairs`."""
+    nodes, leaves, roots, first_outputs = forest
+    for first in range(0, base.shape[1], len(work.leaf)):
+        n_rows = _index(min(len(work.leaf), base.shape[1] - first))
+        _load_block(batch, _index(first), n_rows, rows)
+        for t in range(len(roots) - 1):
+            tree = (
+                nodes[roots[t] :],
+                leaves[roots[t] :],
+                _index(first_outputs[t]),
+                _index(first),
+            )
+            for row in range(n_rows):
+                work.n_forks[row] = 0
+            _descend(tree[0], n_rows, rows, work)
+            n_forked = _add_leaves(tree, n_rows, work, base)
+            if pairs is None:
+                _follow_forks(tree, n_forked, rows, work, single)
+            else:
+                for i in range(n_forked):
+                    _follow_pairs(tree, work.forked[0, i], rows, work, single, pairs)

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from itertools import product
+from math import ceil
 
 import numpy as np
 
 from ..._grid.axis import Axis, Placement
 from ..._inputs.response import Response
 from ..._inputs.table import Table
-from ..base import Predictor, Request, stop_shape
+from ..base import Answers, Predictor, Request, stop_shape
 from ..encoding import Encoding, layers
 from . import kernel
 from .format import Forest
 
 # With more inputs than this, it pays to drop those that no tree reads.
 _WIDE = 32
+_BLOCK_ROWS = (1_536, 7_000)
 
 
 class TreePredictor(Predictor):
@@ -25,8 +27,12 @@ class TreePredictor(Predictor):
         self.name = "pipeline+" * bool(encoding.steps) + "trees"
         self.inputs = np.arange(encoding.example.n_columns)
         self.read = _drop_unread(forest) if len(self.inputs) > _WIDE else self.inputs
-        self.row_bytes = 48 * len(self.read) + encoding.row_bytes
-        self.kept_bytes = 8 * len(forest.offset)
+        self.row_bytes = 8 * len(self.read) + encoding.row_bytes
+        # Large trees need more rows at a time, to have several reach each node.
+        self.block_rows = int(
+            np.clip(len(forest.nodes) / len(forest.roots), *_BLOCK_ROWS)
+        )
+        self.kept_bytes = 8 * len(forest.offset) + 8
         # For each axis: the kernel's columns that it sets, and their grid values.
         self.grids: dict[Axis, tuple[np.ndarray, np.ndarray]] = {}
         for axis, patch in encoding.patches.items():
@@ -35,15 +41,17 @@ class TreePredictor(Predictor):
             self.grids[axis] = np.searchsorted(self.read, patch.columns[wanted]), values
 
     def predict(
-        self, batch: Table, requests: Sequence[Request], max_rows: int
-    ) -> Iterator[np.ndarray]:
+        self, batch: Table, requests: Iterable[Request], max_rows: int
+    ) -> Answers:
+        requests = list(requests)
         own = self.forest.encode(self.encoding.transform(batch), self.inputs, self.read)
         walk_of = {}
         for layer in layers([[p.axis for p in request] for request in requests]):
             walk = _Walk(self, own, [requests[i] for i in layer])
             walk_of.update(dict.fromkeys(layer, walk))
         for i, request in enumerate(requests):
-            yield self.response.rescale(self.forest.link(walk_of[i].margins(request)))
+            margins = walk_of[i].margins(request)
+            yield request, self.response.rescale(self.forest.link(margins))
 
 
 class _Walk:
@@ -61,24 +69,12 @@ class _Walk:
         self.single = np.zeros((2 * len(placements), *shape))
         self.double = np.zeros((self.slot_of.max(initial=-1) + 1, *shape))
 
-        values, span, owner = _variants(predictor, own, list(placements.values()))
-        n_variants = max(len(self.single), 1)
-        work = (
-            np.empty((2, n_rows), dtype=np.uint32),  # the rows, in two buffers
-            np.empty((n_rows + 1, 4), dtype=np.int64),  # the nodes still to visit
-            np.empty(n_rows, dtype=np.uint32),  # each row's leaf
-            np.empty((n_rows, n_variants, 2), dtype=np.int32),  # its forks
-            np.zeros(n_rows, dtype=np.int32),  # their number
-            np.empty(n_rows + 1, dtype=np.uint32),  # the rows that have any
-        )
         kernel.walk_trees(
             (forest.nodes, forest.values, forest.roots, forest.first_output),
-            (values, owner, forest.sets),
-            span,
-            work,
-            np.empty((n_variants, 2), dtype=np.int32),
+            *_kernel_inputs(predictor, own, list(placements.values())),
             self.base,
-            (self.single, self.double, self.slot_of),
+            self.single,
+            (self.double, self.slot_of) if len(self.double) else None,
         )
 
     def _variants_of(self, placement: Placement) -> range:
@@ -117,13 +113,13 @@ class _Walk:
         return result
 
 
-def _variants(
+def _kernel_inputs(
     predictor: TreePredictor, own: np.ndarray, placements: list[Placement]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The kernel's `values`, `span` and `owner`, the axis that sets each column."""
-    owner = np.full(len(own), -1, dtype=np.int32)
-    starts = np.zeros(len(own), dtype=np.int64)
-    stops = np.empty((len(placements), 2, own.shape[1]), dtype=np.int32)
+) -> tuple[kernel.Batch, kernel.Rows, kernel.Work]:
+    n_columns, n_rows = own.shape
+    owner = np.full(n_columns, -1, dtype=np.int32)
+    starts = np.zeros(n_columns, dtype=np.int64)
+    stops = np.empty((len(placements), 2, n_rows), dtype=np.int32)
     grids, size = [np.zeros(0)], 0
     for number, placement in enumerate(placements):
         columns, grid = predictor.grids[placement.axis]
@@ -132,16 +128,26 @@ def _variants(
         stops[number] = placement.stops[:: len(placement.stops) - 1]
         grids.append(grid.ravel())
         size += grid.size
-    values, span = (
-        np.empty((*own.shape, 3)),
-        np.empty((*own.shape, 2), dtype=np.float32),
-    )
     # A view of the user's data may be read-only, which numba would compile anew for.
     own = own if own.flags.writeable else own.copy()
-    kernel.spread_variants(
-        own, owner, stops, np.concatenate(grids), starts, values, span
+    block = ceil(n_rows / ceil(n_rows / predictor.block_rows))
+    return (
+        kernel.Batch(own, stops, np.concatenate(grids), starts),
+        kernel.Rows(
+            values=np.empty((n_columns, block, 3)),
+            span=np.empty((n_columns, block, 2), dtype=np.float32),
+            owner=owner,
+            sets=predictor.forest.sets,
+        ),
+        kernel.Work(
+            order=np.empty((2, block), dtype=np.uint32),
+            stack=np.empty((block + 1, 4), dtype=np.uint64),
+            leaf=np.empty(block, dtype=np.uint32),
+            forks=np.empty((2 * len(placements) + 1, block + 1, 2), dtype=np.int32),
+            n_forks=np.zeros(block + 1, dtype=np.int32),
+            forked=np.empty((2, block + 1), dtype=np.uint32),
+        ),
     )
-    return values, span, owner
 
 
 def _drop_unread(forest: Forest) -> np.ndarray:
