@@ -41,7 +41,7 @@ def _source_covariance(estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
     # The share of its mean that a typical row of the cell makes up.
     leverage = ratio(estimate.sum_cells(products[0, 0, :1]), estimate.cell_weight**2)
     has_spread = (estimate.cell_weight > 0) & (leverage < 1 - 1e-9)
-    inflation = ratio(has_spread * 1.0, 1 - leverage)
+    inflation = _inflation(leverage, has_spread)
 
     parts = [_cell_residuals(estimate, inflation)]
     parts += [_step_residuals(estimate, d) for d in range(len(estimate.step_shares))]
@@ -64,6 +64,11 @@ def _source_covariance(estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
         for slot in range(borrowed.shape[1]):
             covariance[:, :, slot, slot] += borrowed[:, slot]
     return source, covariance
+
+
+def _inflation(leverage: np.ndarray, has_spread: np.ndarray) -> np.ndarray:
+    """Bessel's correction, n / (n - 1), for each cell."""
+    return ratio(has_spread * 1.0, 1 - leverage)
 
 
 # Each function below returns sources, (n, n_bins), and what a row adds to each as a

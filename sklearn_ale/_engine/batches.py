@@ -17,7 +17,7 @@ from .._inputs.sample import Sample
 from .._predictors.base import Predictor, Request, place_rows
 from .checks import check_predictions
 from .study import Study
-from .workers import Workers
+from .workers import Workers, check_can_travel
 
 _BATCH_BYTES = 28_000_000
 _BATCH_ROWS = (256, 50_000)
@@ -80,10 +80,12 @@ def run_pass(
     )
     size, max_rows = _batch_sizes(study, predictor, n_stops, workers.count)
     workers = Workers(min(workers.count, ceil(n_rows / size)), workers.are_threads)
+    if not workers.are_threads:
+        check_can_travel(study.response.model)
     job = _Job(predictor, effects, reduce, study.response.scale, max_rows, workers)
     tasks = (delayed(_run_batch)(job, batch) for batch in study.sample.batches(size))
     totals: list[Any] = []
-    with workers.running(tasks) as results:
+    with workers.running(tasks, prefer="threads") as results:
         try:
             for start, sums in zip(range(0, n_rows, size), results, strict=True):
                 totals = list(map(operator.add, totals, sums)) if totals else sums

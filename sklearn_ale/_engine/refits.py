@@ -9,7 +9,7 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import clone
 from sklearn.utils import Bunch, check_random_state
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import has_fit_parameter
 
 from .._inputs.column import read_column
@@ -21,6 +21,7 @@ from .batches import SharedByTasks, progress_bar
 from .effects import estimate_effects
 from .runner import Runner
 from .study import Study
+from .workers import in_order
 
 # Enough rows of a class for an inner five-fold split.
 _ROWS_PER_CLASS = 5
@@ -99,12 +100,10 @@ def add_refit_bands(
     )
     # Fitting holds the GIL and some solvers share a random generator, so these tasks
     # take joblib's default of processes.
-    parallel = Parallel(options.n_jobs, return_as="generator")
+    tasks = (delayed(_replicate)(bootstrap, seed) for seed in seeds)
     replicates = []
     with progress_bar(options.verbose, len(seeds), "refit") as progress:
-        for replicate in parallel(
-            delayed(_replicate)(bootstrap, seed) for seed in seeds
-        ):
+        for replicate in in_order(tasks, options.n_jobs):
             replicates.append(replicate)
             if progress is not None:
                 progress.update()

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import pickle
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, ClassVar
@@ -59,22 +61,11 @@ class Workers:
 
     @contextmanager
     def running(self, tasks: Iterable[Any], **hints: str) -> Iterator[Iterator[Any]]:
-        """Run `delayed` tasks. Results come in order, which keeps sums repeatable."""
-        if self.count == 1:
-            yield (
-                function.function(*args, **kwargs) for function, args, kwargs in tasks
-            )
-            return
-        parallel = Parallel(
-            self.count,
-            return_as="generator",
-            batch_size=1,
-            **(hints or {"prefer": "threads"}),
-        )
+        """Run `delayed` tasks. `hints` say which kind of joblib backend to use."""
         with ExitStack() as stack:
-            if self.are_threads:
+            if self.are_threads and self.count > 1:
                 stack.enter_context(_BlasLimit.of(self._share))
-            yield stack.enter_context(parallel)(tasks)
+            yield stack.enter_context(closing(in_order(tasks, self.count, **hints)))
 
     @contextmanager
     def inside(self) -> Iterator[None]:
@@ -87,6 +78,34 @@ class Workers:
     @property
     def _share(self) -> int:
         return max(joblib.cpu_count() // self.count, 1)
+
+
+def in_order(
+    tasks: Iterable[Any], n_jobs: int | None, **hints: str
+) -> Generator[Any, None, None]:
+    """The results of all tasks. A fixed order keeps their sum repeatable."""
+    if n_jobs == 1:
+        for task, args, kwargs in tasks:
+            yield task.function(*args, **kwargs)
+        return
+    try:
+        yield from Parallel(n_jobs, return_as="generator", batch_size=1, **hints)(tasks)
+    except CancelledError as error:
+        raise RuntimeError(
+            "A worker was lost together with its copy of the model, so there is no "
+            "result. Run the call again; if it ran out of memory, lower batch_size."
+        ) from error
+
+
+def check_can_travel(model: Any) -> None:
+    """joblib's Dask backend would wait for ever on a model that cannot be pickled."""
+    try:
+        pickle.dumps(joblib.wrap_non_picklable_objects(model))
+    except (TypeError, AttributeError, pickle.PicklingError) as error:
+        raise TypeError(
+            f"The model cannot be sent to other processes: {error}. Use joblib's "
+            "threading backend, which is the default."
+        ) from error
 
 
 def are_threads() -> bool:

@@ -73,7 +73,7 @@ def read_column(data: np.ndarray | pd.Series) -> Column:
         values = np.ascontiguousarray(data)
         missing = None if values.dtype.kind in "iu" else _or_none(np.isnan(values))
         return Column(values, missing)
-    if isinstance(data, np.ndarray) and data.dtype.kind != "b":
+    if isinstance(data, np.ndarray) and data.dtype.kind not in "bc":
         data = data.astype(object, copy=False)
     series = pd.Series(data, dtype=data.dtype, copy=False)
     if isinstance(series.dtype, pd.SparseDtype):

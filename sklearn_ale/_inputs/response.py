@@ -41,8 +41,8 @@ class Response:
 
     def __call__(self, X: Any) -> np.ndarray:
         raw = _as_outputs(self._ask(X), X.shape[0])
-        if self.source == "predict_proba":
-            self._check_probabilities(raw)
+        if self.classes is not None and len(self.classes) == 2 and len(raw) > 1:
+            self._check_binary(raw)
         return self.rescale(raw)
 
     def rescale(self, raw: np.ndarray) -> np.ndarray:
@@ -89,13 +89,10 @@ class Response:
             return final.predict(X, **keywords)
         return final.decision_function(X)
 
-    def _check_probabilities(self, raw: np.ndarray) -> None:
-        # With two labels, only the sums tell a multi-label model from a binary one.
-        if self.classes is None or len(self.classes) != 2:
-            return
-        if len(raw) > 2 or (
-            len(raw) == 2 and np.any(abs(raw[:, :64].sum(0) - 1) > 1e-3)
-        ):
+    def _check_binary(self, raw: np.ndarray) -> None:
+        """A multi-label model has the same `classes_`, but outputs that are unrelated."""
+        is_pair = len(raw) == 2 and self.source == "predict_proba"
+        if not is_pair or np.any(abs(raw[:, :64].sum(axis=0) - 1) > 1e-3):
             raise ValueError(_MULTI_LABEL)
 
 

@@ -17,7 +17,7 @@ from .._engine.runner import Runner
 from .._engine.study import Inputs, Study
 from .._inputs.options import Options, check_choice
 from .._ranking import strongest_first
-from .panels import PAIR_KINDS, PanelMaker, check_n_panels, choose_outputs
+from .panels import PAIR_KINDS, PanelMaker, check_n_axes, check_n_panels, choose_outputs
 
 Keywords = Mapping[str, Any] | None
 
@@ -328,6 +328,8 @@ class ALEDisplay:
         check_n_panels(len(terms))
         if target is not None:
             choose_outputs(inputs.output_names(), inputs.response.class_list, target)
+        if all(len(term) == 1 for term in terms):  # a pair can take several panels
+            check_n_axes(drawing["ax"], len(terms))
         parts = (
             [(i,) for term in terms for i in term] if pair_kind != "interaction" else []
         )

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 
 from .canvas import Canvas
 from .levels import MAX_SHOWN
-from .panels import CurvePanel, Panel
+from .panels import CurvePanel, Panel, check_n_axes
 
 # Inches
 _PANEL_WIDTH, _PANEL_HEIGHT, _LONE_PANEL = 4.0, 2.7, (5.6, 3.7)
@@ -21,14 +21,9 @@ _LEVEL_HEIGHT, _PANEL_MARGIN = 0.115, 0.6
 
 def panel_axes(panels: Sequence[Panel], ax: Any, n_cols: int) -> np.ndarray:
     """An array of axes in reading order, padded with None."""
-    if ax is not None and not isinstance(ax, Axes):
-        given = np.asarray(ax, dtype=object)
-        n_given = sum(own is not None for own in given.flat)
-        if n_given != len(panels):
-            raise ValueError(
-                f"Expected ax to have {len(panels)} axes, one per panel, got {n_given}."
-            )
-        return given
+    check_n_axes(ax, len(panels))
+    if np.iterable(ax):
+        return np.asarray(ax, dtype=object)
     n_cols = min(n_cols, len(panels))
     if ax is None:
         axes = _new_figure(panels, n_cols)

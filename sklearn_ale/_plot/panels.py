@@ -93,6 +93,16 @@ def check_n_panels(n_panels: int) -> None:
     check_limit(n_panels, MAX_PANELS, "That makes {} panels", remedy)
 
 
+def check_n_axes(ax: Any, n_panels: int) -> None:
+    """An array of axes must have one per panel; None entries are padding."""
+    if np.iterable(ax):
+        n_given = sum(own is not None for own in np.asarray(ax, dtype=object).flat)
+        if n_given != n_panels:
+            raise ValueError(
+                f"Expected ax to have {n_panels} axes, one per panel, got {n_given}."
+            )
+
+
 def choose_outputs(
     outputs: list[Any], classes: list[Any] | None, target: Any
 ) -> list[Output]:

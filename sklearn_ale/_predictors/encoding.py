@@ -9,9 +9,13 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import check_array
 
 from .._grid.axis import STAY, Axis
 from .._inputs.frames import as_table
@@ -116,7 +120,7 @@ class Encoding:
         ]
         part = copy.copy(whole)
         part.transformers_ = [
-            (name, step if name in names else "drop", columns)
+            (name, _like_whole(step, whole) if name in names else "drop", columns)
             for name, step, columns in whole.transformers_
         ]
         return part, np.r_[tuple(whole.output_indices_[name] for name in names)]
@@ -143,6 +147,20 @@ def layers(effects: Sequence[Sequence[Axis]]) -> list[list[int]]:
         group[0].update({axis.index: axis for axis in axes})
         group[1].append(position)
     return [members for _, members in groups]
+
+
+def _like_whole(branch: Any, whole: Any) -> Any:
+    """Sparse output needs a sparse branch, and the only one may have been dropped."""
+    if not whole.sparse_output_:
+        return branch
+    stay_plain = FunctionTransformer(partial(_sparse_transform, branch))
+    return stay_plain.set_output(transform="default")
+
+
+def _sparse_transform(branch: Any, X: Any) -> Any:
+    return sparse.csr_matrix(
+        check_array(branch.transform(X), accept_sparse=True, ensure_all_finite=False)
+    )
 
 
 def _raw_patch(axis: Axis) -> Patch:
