@@ -19,8 +19,8 @@ _SLACK = 1e-12
 def auto_intervals(n_rows: int, for_pair: bool) -> int:
     """The default grid size; ``benchmarks/grid_size.py`` has the evidence."""
     if for_pair:
-        return int(np.clip(round(n_rows ** (1 / 3)), 4, 40))
-    return int(np.clip(round(2 * np.sqrt(n_rows)), 15, 200))
+        return int(np.clip(round(1.2 * n_rows ** (1 / 3)), 4, 30))
+    return int(np.clip(round(3 * n_rows**0.4), 15, 200))
 
 
 @dataclass(frozen=True)
