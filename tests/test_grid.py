@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import additive, assert_same, correlated, interacting, mixed_frame
 
 from sklearn_ale import accumulated_local_effects as ale
-from sklearn_ale._grid.search import find_intervals
+from sklearn_ale._grid.search import Intervals
 
 
 def first(X):
@@ -113,7 +113,7 @@ def test_interval_lookup_equals_binary_search(power):
         np.quantile(values, np.linspace(0, 1, 150), method="inverted_cdf")
     )
     assert_array_equal(
-        find_intervals(edges, values), np.searchsorted(edges[1:-1], values)
+        Intervals(edges).find(values), np.searchsorted(edges[1:-1], values)
     )
 
 

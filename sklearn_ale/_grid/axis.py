@@ -16,7 +16,7 @@ import numpy as np
 
 from .._inputs.column import Column, as_numbers, label_keys, read_column, with_timezone
 from .._inputs.table import Table
-from .search import distance, find_intervals
+from .search import Intervals, distance
 
 # A stop at which the row keeps its own value.
 STAY = -1
@@ -122,41 +122,49 @@ class NumericAxis(Axis):
             point = np.zeros(len(column.values), dtype=np.intp)
             zeros = np.zeros(len(point))
             return Placement(self, point + self.missing_bin, point, zeros, zeros)
-        edges, numbers = self._comparable(column)
-        inside = numbers
+        intervals, numbers = self._comparable(column)
+        edges, inside = intervals.edges, numbers
         if column.missing is not None:
             inside = np.where(column.missing, edges[0], numbers)
         outside = None
         if inside.min() < edges[0] or inside.max() > edges[-1]:
             outside = (inside < edges[0]) | (inside > edges[-1])
             inside = inside.clip(edges[0], edges[-1])
-        point = find_intervals(edges, inside)
+        point = intervals.find(inside)
         bins = point if outside is None else np.where(outside, self.outside_bin, point)
         if column.missing is not None:
             bins = np.where(column.missing, self.missing_bin, bins)
-        return Placement(self, bins, point, _fractions(edges, point, inside), numbers)
+        return Placement(self, bins, point, intervals.fractions(inside, point), numbers)
 
-    def _comparable(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
-        """The edges and the column's values, as numbers of one dtype."""
-        kinds = {kind if kind in "mM" else "f" for kind in _kinds(self.values, column)}
-        if not column.is_numeric or len(kinds) > 1:
+    @cached_property
+    def _intervals(self) -> Intervals:
+        return Intervals(as_numbers(self.values))
+
+    def _comparable(self, column: Column) -> tuple[Intervals, np.ndarray]:
+        """The intervals and the column's values, as numbers of one dtype."""
+        own, given = self.values.dtype, column.values.dtype
+        if not column.is_numeric or (
+            own.kind != given.kind and {own.kind, given.kind} & set("mM")
+        ):
             raise ValueError(
-                f"Column {self.name!r} held {self.values.dtype} values when the effect "
-                "was computed, and now holds another kind. Convert it."
+                f"Column {self.name!r} held {own} values when the effect was computed, "
+                "and now holds another kind. Convert it."
             )
-        dtype = np.result_type(self.values.dtype, column.values.dtype)
-        return (
-            as_numbers(self.values.astype(dtype, copy=False)),
-            as_numbers(column.values.astype(dtype, copy=False)),
+        if own == given:
+            return self._intervals, as_numbers(column.values)
+        common = np.result_type(own, given)
+        edges, numbers = (
+            as_numbers(v.astype(common)) for v in (self.values, column.values)
         )
+        return Intervals(edges), numbers
 
     def stops(self, placement: Placement) -> np.ndarray:
-        edges, numbers = as_numbers(self.values), placement.numbers
+        edges, numbers = self._intervals.edges, placement.numbers
         stops = np.empty((2, len(placement.point)), dtype=np.intp)
         stops[0] = placement.point
         np.add(placement.point, min(self.n_steps, 1), out=stops[1])
-        np.putmask(stops[1], numbers == edges.take(stops[1]), STAY)
-        np.putmask(stops[0], numbers == edges[0], STAY)
+        stops[1][numbers == edges.take(stops[1])] = STAY
+        stops[0][numbers == edges[0]] = STAY
         if placement.bins is not placement.point:
             stops[:, placement.bins >= self.n_bins] = STAY
             stops[0, placement.bins == self.missing_bin] = self.anchor
@@ -230,15 +238,3 @@ def axis_from_values(
     if categorical:
         return LevelAxis(index, name, values)
     return NumericAxis(index, name, read_column(values).values)
-
-
-def _kinds(edges: np.ndarray, column: Column) -> tuple[str, str]:
-    return edges.dtype.kind, column.values.dtype.kind
-
-
-def _fractions(edges: np.ndarray, point: np.ndarray, values: np.ndarray) -> np.ndarray:
-    if len(edges) == 1:
-        return np.zeros(len(values))
-    fraction = distance(edges.take(point), values)
-    fraction /= distance(edges[:-1], edges[1:]).take(point)
-    return fraction

@@ -2,36 +2,60 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
-_TABLE_CELLS = 4096
+_TABLE_CELLS = 2048
 
 
-def find_intervals(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Return k with ``edges[k] < value <= edges[k + 1]``; `edges[0]` joins the first.
+class Intervals:
+    """The intervals ``(edges[k], edges[k + 1]]``, of which the first is closed.
 
-    Values must lie within the edges. A binary search mispredicts a branch at every
-    step, so we look each value up in a table of equal cells instead. Edges and values
-    reach their cells through one monotonic function, which keeps the answer exact.
+    A binary search mispredicts a branch at every step, so we look values up in a table
+    of equal cells instead. Edges and values reach their cells through one monotonic
+    function, which keeps the answer exact.
     """
-    inner = edges[1:-1]
-    low, span = float(edges[0]), float(edges[-1]) - float(edges[0])
-    if len(values) < 1024 or len(inner) < 2 or not 1e-300 < span < np.inf:
-        return np.searchsorted(inner, values)
 
-    def cell(numbers: np.ndarray) -> np.ndarray:
-        shifted = numbers - low
-        shifted *= _TABLE_CELLS / span
+    def __init__(self, edges: np.ndarray) -> None:
+        self.edges, self._inner = edges, edges[1:-1]
+        self._widths = distance(edges[:-1], edges[1:])
+        self._low = float(edges[0])
+        self._span = float(edges[-1]) - self._low
+
+    def find(self, values: np.ndarray) -> np.ndarray:
+        """The interval of each value, which must lie within the edges."""
+        if (
+            len(values) < 512
+            or len(self._inner) < 2
+            or not 1e-300 < self._span < np.inf
+        ):
+            return self._inner.searchsorted(values)
+        found = self._edges_below.take(self._cell(values))
+        found += values > self.edges[1:].take(found)
+        if found.min() < 0:
+            (crowded,) = (found < 0).nonzero()
+            found[crowded] = self._inner.searchsorted(values[crowded])
+        return found
+
+    def fractions(self, values: np.ndarray, found: np.ndarray) -> np.ndarray:
+        """How far each value lies along its interval."""
+        if not len(self._widths):
+            return np.zeros(len(values))
+        fraction = distance(self.edges.take(found), values)
+        fraction /= self._widths.take(found)
+        return fraction
+
+    def _cell(self, numbers: np.ndarray) -> np.ndarray:
+        shifted = numbers - self._low
+        shifted *= _TABLE_CELLS / self._span
         return shifted.astype(np.intp)
 
-    edges_in_cell = np.bincount(cell(inner), minlength=_TABLE_CELLS + 1)
-    edges_below = np.cumsum(edges_in_cell) - edges_in_cell
-    edges_below[edges_in_cell > 1] = -2  # stays negative after the step below
-    found = edges_below.take(cell(values))
-    found += values > edges[1:].take(found)
-    crowded = np.flatnonzero(found < 0)
-    found[crowded] = np.searchsorted(inner, values[crowded])
-    return found
+    @cached_property
+    def _edges_below(self) -> np.ndarray:
+        """For each cell; if it holds several edges, so negative as to stay so."""
+        in_cell = np.bincount(self._cell(self._inner), minlength=_TABLE_CELLS + 1)
+        return np.where(in_cell > 1, -2, in_cell.cumsum() - in_cell)
 
 
 def distance(low: np.ndarray, high: np.ndarray) -> np.ndarray:

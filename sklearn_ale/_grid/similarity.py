@@ -11,7 +11,7 @@ from sklearn.utils import gen_batches
 
 from .._inputs.column import Column, as_numbers
 from .edges import SortedColumn
-from .search import find_intervals
+from .search import Intervals
 
 _N_QUANTILES = 100
 _TABLE_CELLS = 1_000_000
@@ -54,7 +54,7 @@ def _quantile_bins(column: Column, weights: np.ndarray | None) -> np.ndarray:
     if column.missing is not None:
         kept &= ~column.missing
     numbers = numbers[kept].clip(edges[0])
-    bins[kept] = find_intervals(edges, numbers) + (numbers > edges[0])
+    bins[kept] = Intervals(edges).find(numbers) + (numbers > edges[0])
     return bins
 
 

@@ -160,10 +160,11 @@ def as_table(X: Any) -> Table:
     table: Table
     if isinstance(X, pd.DataFrame):
         table = PandasTable(X)
-    elif nw.dependencies.is_into_dataframe(X):
-        table = FrameTable(nw.from_native(X, eager_only=True).to_native())
     elif sparse.issparse(X) and X.ndim == 2:
         table = SparseTable(X if X.format in ("csr", "csc") else X.tocsr())
+    # To rule out a frame, narwhals would first search for its plugins.
+    elif not isinstance(X, np.ndarray | list) and nw.dependencies.is_into_dataframe(X):
+        table = FrameTable(nw.from_native(X, eager_only=True).to_native())
     else:
         table = ArrayTable(_as_array(X))
     if table.n_rows == 0 or table.n_columns == 0:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import gen_batches
 
-from .._grid.axis import STAY, Placement
+from .._grid.axis import STAY
 from .._inputs.response import Response
 from .._inputs.table import Table
 from .base import Answers, NoStructure, Predictor, Request, stop_shape
@@ -17,7 +17,7 @@ from .links import as_matrix
 from .stages import Stage
 
 # Blocks of states stay in the processor's cache, yet give threads long enough turns.
-_BLOCK_VALUES = 131_072
+_BLOCK_VALUES = 200_000
 # Subtracting a larger term from the sum would cost the others their digits.
 _MAX_TERM = 1e6
 
@@ -45,50 +45,57 @@ class AdditivePredictor(Predictor):
         total += self.stage.offset
         if hasattr(matrix, "tocsc"):
             matrix = matrix.tocsc()
-        blocks = list(gen_batches(batch.n_rows, _BLOCK_VALUES // total.shape[1] + 1))
+        size = min(_BLOCK_VALUES // total.shape[1] + 1, batch.n_rows)
+        blocks = list(gen_batches(batch.n_rows, size))
+        # Fresh arrays of this size would each cost more in page faults than in sums.
+        buffers = np.empty((3, size, total.shape[1]))
         for request in requests:
             own = [
                 _columns(matrix, self.encoding.patches[p.axis].columns) for p in request
             ]
-            parts = [self._block(request, own, total[rows], rows) for rows in blocks]
+            parts = [
+                self._block(request, own, total[rows], rows, buffers) for rows in blocks
+            ]
             result = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
             yield request, self.response.rescale(result)
 
     def _block(
-        self, request: Request, own: list[Any], total: np.ndarray, rows: slice
+        self,
+        request: Request,
+        own: list[Any],
+        total: np.ndarray,
+        rows: slice,
+        buffers: np.ndarray,
     ) -> np.ndarray:
-        stage = self.stage
-        terms = [
-            stage.terms(values[rows], self.encoding.patches[placement.axis].columns)
-            for placement, values in zip(request, own, strict=True)
-        ]
-        rest = total - terms[0] if terms else total.copy()
-        for term in terms[1:]:
-            rest -= term
-        states = [stage.lift(rest)]
-        for placement, term in zip(request, terms, strict=True):
-            stops = self._stop_terms(placement, rows, term)
-            in_place = len(states) == 1
-            states = [
-                stage.join(stop, state, out=stop if in_place else None)
-                for state in states
-                for stop in stops
+        stage, (rest, *spare) = self.stage, buffers[:, : len(total)]
+        if not request:
+            rest[:] = total
+        stays = []
+        for placement, values in zip(request, own, strict=True):
+            term = stage.terms(
+                values[rows], self.encoding.patches[placement.axis].columns, spare[0]
+            )
+            staying = [
+                (points == STAY).nonzero()[0] for points in placement.stops[:, rows]
             ]
-        outputs = np.array([stage.finish(state) for state in states])
-        return outputs.reshape(*stop_shape(request), *outputs.shape[1:])
+            stays.append([(at, stage.lift(term[at])) for at in staying])
+            total = np.subtract(total, term, out=rest)
 
-    def _stop_terms(
-        self, placement: Placement, rows: slice, own: np.ndarray
-    ) -> list[np.ndarray]:
-        """The lifted term of the moved column at each stop."""
-        terms = []
-        for points in placement.stops[:, rows]:
-            term = self.tables[placement.axis].take(points, axis=0)
-            stays = np.flatnonzero(points == STAY)
-            if len(stays):
-                term[stays] = self.stage.lift(own[stays])
-            terms.append(term)
-        return terms
+        def finish(state: np.ndarray, depth: int) -> list[np.ndarray]:
+            """Join each stop of the remaining axes to the state, and finish it."""
+            if depth == len(request):
+                return [stage.finish(state).copy()]
+            table, outputs = self.tables[request[depth].axis], []
+            for points, (at, own_term) in zip(
+                request[depth].stops[:, rows], stays[depth], strict=True
+            ):
+                term = table.take(points, axis=0, out=spare[depth], mode="clip")
+                term[at] = own_term
+                outputs += finish(stage.join(term, state, out=term), depth + 1)
+            return outputs
+
+        outputs = np.array(finish(stage.lift(rest), 0))
+        return outputs.reshape(*stop_shape(request), *outputs.shape[1:])
 
 
 def _columns(matrix: Any, columns: np.ndarray) -> Any:

@@ -35,6 +35,9 @@ _MARGIN_ONLY = {
 _GLM = {"PoissonRegressor", "GammaRegressor", "TweedieRegressor"}
 
 
+Columns = np.ndarray | slice
+
+
 class Stage(ABC):
     """A model as ``finish(join(lift(sum of some terms), lift(sum of the others)))``.
 
@@ -47,8 +50,8 @@ class Stage(ABC):
     is_linear = False
 
     @abstractmethod
-    def terms(self, values: Any, columns: np.ndarray | slice) -> np.ndarray:
-        """The summed terms of `columns`, which hold `values`."""
+    def terms(self, values: Any, columns: Columns, out: Any = None) -> np.ndarray:
+        """The summed terms of `columns`, which hold `values`; in `out` if possible."""
 
     def lift(self, state: np.ndarray) -> np.ndarray:
         return state
@@ -72,13 +75,18 @@ class Network(Stage):
         self.name = "linear" if len(weights) == 1 else "network"
         self.is_linear = len(weights) == 1 and link is identity
 
-    def terms(self, values: Any, columns: np.ndarray | slice) -> np.ndarray:
-        return _product(values, self.weights[0][columns])
+    def terms(self, values: Any, columns: Columns, out: Any = None) -> np.ndarray:
+        weights = self.weights[0][columns]
+        if sparse.issparse(values):
+            return values @ weights
+        if weights.shape == (1, 1):  # BLAS is slow on a single strided column
+            return np.multiply(values, weights[0, 0], out=out)
+        return np.dot(values, weights, out=out)
 
     def finish(self, state: np.ndarray) -> np.ndarray:
         for weights, bias in zip(self.weights[1:], self.biases[1:], strict=True):
             _activate(self.activation, state)
-            state = state @ weights
+            state = np.dot(state, weights)
             state += bias
         return self.link(state.T)
 
@@ -107,7 +115,7 @@ class RbfExpansion(Stage):
         )
         self.offset = np.zeros(len(vectors))
 
-    def terms(self, values: Any, columns: np.ndarray | slice) -> np.ndarray:
+    def terms(self, values: Any, columns: Columns, out: Any = None) -> np.ndarray:
         values = (
             values.toarray() if sparse.issparse(values) else values
         ) - self.centre[columns]
@@ -116,7 +124,7 @@ class RbfExpansion(Stage):
         right = np.vstack(
             [-2 * vectors, np.ones(vectors.shape[1]), (vectors**2).sum(axis=0)]
         )
-        return left @ (-self.gamma * right)
+        return np.dot(left, -self.gamma * right, out=out)
 
     def lift(self, state: np.ndarray) -> np.ndarray:
         return np.exp(state, out=state)
@@ -184,12 +192,6 @@ def _read_kernel_model(name: str, model: Any, source: str) -> Stage:
     return RbfExpansion(
         model.support_vectors_, model._gamma, model.dual_coef_.T, model.intercept_
     )
-
-
-def _product(values: Any, weights: np.ndarray) -> np.ndarray:
-    if weights.shape == (1, 1) and not sparse.issparse(values):
-        return values * weights[0, 0]  # BLAS is slow on a single strided column
-    return values @ weights if sparse.issparse(values) else np.dot(values, weights)
 
 
 def _activate(activation: str, state: np.ndarray) -> None:
