@@ -40,7 +40,7 @@ def test_the_band_is_the_infinitesimal_jackknife(features, center, monkeypatch):
     X = mixed_frame(40).assign(colour=["red", "blue", "grey", "red"] * 10)
     weights = np.random.default_rng(0).uniform(0.5, 2, len(X))
     grids = {
-        "a": [-4, -0.3, 0.4, 4],
+        "a": [-4, -0.3, 0.1, 4],
         "skewed": [0.01, 1, 50],
         "count": [-20, 0, 20],
         "colour": ["red", "blue", "grey"],

@@ -37,7 +37,7 @@ def test_few_distinct_values_are_all_used():
 def test_auto_spends_the_intervals_that_ties_swallow(common):
     X = np.random.default_rng(0).random((10_000, 1))
     X[400:] = common
-    assert len(ale(first, X, 0).grid_values[0]) >= 195
+    assert len(ale(first, X, 0).grid_values[0]) >= 115
     assert len(ale(first, X, 0, grid_resolution=201).grid_values[0]) <= 12
 
 

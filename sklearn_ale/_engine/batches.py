@@ -19,8 +19,8 @@ from .checks import check_predictions
 from .study import Study
 from .workers import Workers, check_can_travel
 
-_BATCH_BYTES = 28_000_000
-_BATCH_ROWS = (256, 50_000)
+_BATCH_BYTES, _WIDE_BATCH_BYTES = 28_000_000, 160_000_000
+_FEW_ROWS, _MOST_ROWS = 5_000, 50_000
 _PROGRESS_STEPS = 20
 
 # Turns one request's predictions on a batch into something that supports `+`.
@@ -102,14 +102,11 @@ def _batch_sizes(
     """The rows in a batch, and the most rows in one call to the model."""
     n_rows, wanted = len(study.sample), study.options.batch_size
     if isinstance(wanted, str):
+        all_workers = max(2 * _BATCH_BYTES, n_rows * study.sample.table.row_bytes // 8)
+        budget = min(all_workers // n_workers, _BATCH_BYTES)
         one_effect = predictor.row_bytes + 64 * (1 + study.response.known_outputs)
-        size = int(
-            np.clip(
-                _BATCH_BYTES // (one_effect + predictor.kept_bytes * n_stops),
-                *_BATCH_ROWS,
-            )
-        )
-        max_rows = int(np.clip(_BATCH_BYTES // one_effect, *_BATCH_ROWS))
+        size = _rows_within(budget, one_effect + predictor.kept_bytes * n_stops)
+        max_rows = _rows_within(budget, one_effect)
     else:
         size = max_rows = int(wanted)
     n_batches = max(
@@ -117,6 +114,12 @@ def _batch_sizes(
     )
     # Equal batches, as many for each worker.
     return ceil(n_rows / (ceil(n_batches / n_workers) * n_workers)), max_rows
+
+
+def _rows_within(budget: int, row_bytes: int) -> int:
+    """Each effect costs a fixed time per batch, so wide rows may stretch the budget."""
+    fewest = min(_FEW_ROWS, _WIDE_BATCH_BYTES // row_bytes + 1)
+    return min(max(budget // row_bytes, fewest), _MOST_ROWS)
 
 
 def progress_bar(verbose: int, total: int, unit: str) -> Any:

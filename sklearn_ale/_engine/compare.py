@@ -20,7 +20,7 @@ from .results import ReportedGrid
 from .runner import Runner
 from .study import Study
 
-PD_ROWS = 2_000
+PD_ROWS = 1_000
 
 
 def check_compare(compare: Any) -> list[str]:

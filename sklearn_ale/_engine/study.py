@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb, prod
@@ -98,9 +97,9 @@ class Inputs:
         if not terms:
             raise ValueError("There is no feature to explain. Name at least one.")
         _check_n_pairs(sum(len(term) == 2 for term in terms))
-        n_values = len(self.sample) * len({index for term in terms for index in term})
-        mapper: Callable[..., Any] = column_mapper(
-            self.options.n_jobs, self.response.model, n_values
+        n_columns = len({index for term in terms for index in term})
+        mapper = column_mapper(
+            self.options.n_jobs, self.response.model, self.sample, n_columns
         )
         builder = GridBuilder(self.sample, self.index, self.roles, self.options)
         effects, sample = builder.build(terms, mapper)

@@ -97,16 +97,20 @@ def _interpolate(average: np.ndarray, request: Request) -> np.ndarray:
         if p.fraction is not None and p.axis.n_steps
     ]
 
-    def at(offset: int, remaining: list[tuple[int, np.ndarray]]) -> np.ndarray:
-        if not remaining:
-            return flat[:, offset:].take(corner, axis=1)
-        (stride, fraction), *rest = remaining
-        low, rise = at(offset, rest), at(offset + stride, rest)
-        rise -= low
-        rise *= fraction
-        return np.add(low, rise, out=low)
+    return _blend(flat, corner, sloped)
 
-    return at(0, sloped)
+
+def _blend(
+    flat: np.ndarray, corner: np.ndarray, sloped: list[tuple[int, np.ndarray]]
+) -> np.ndarray:
+    """Interpolate along each (stride, fraction) in turn, from the lower corner."""
+    if not sloped:
+        return flat.take(corner, axis=1)
+    (stride, fraction), *rest = sloped
+    low, rise = _blend(flat, corner, rest), _blend(flat[:, stride:], corner, rest)
+    rise -= low
+    rise *= fraction
+    return np.add(low, rise, out=low)
 
 
 def _stand_in(result: Bunch) -> np.ndarray:

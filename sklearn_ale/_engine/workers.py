@@ -17,10 +17,12 @@ from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
+from .._inputs.sample import Sample
 from .._inputs.wrappers import exact_name, flatten, inherits
 
 # Below this many cells, starting threads costs more than they save.
 WORTH_THREADS = 200_000
+_COLUMN_BYTES = 64_000_000
 _USES_BLAS = (
     "LinearModel",
     "LinearClassifierMixin",
@@ -142,13 +144,18 @@ class _BlasLimit:
                     cls._limiter.restore_original_limits()
 
 
-def column_mapper(n_jobs: int | None, model: Any, n_values: int) -> Callable[..., Any]:
+def column_mapper(
+    n_jobs: int | None, model: Any, sample: Sample, n_columns: int
+) -> Callable[..., Any]:
     """A `map` for work on whole columns, which stays in this process."""
+    n_values = len(sample) * n_columns
     if n_values < WORTH_THREADS:
         return map
-    count = min(
-        Workers.choose(n_jobs, model, False, n_values).count, joblib.cpu_count()
-    )
+    # Each thread holds a few copies of a column, which must stay small beside X.
+    thread_bytes = len(sample) * (26 if sample.weights is None else 64)
+    budget = max(_COLUMN_BYTES, len(sample) * sample.table.row_bytes * 2 // 5)
+    wanted = Workers.choose(n_jobs, model, False, n_values).count
+    count = max(min(wanted, joblib.cpu_count(), budget // thread_bytes), 1)
 
     def mapper(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
         tasks = [delayed(function)(item) for item in items]

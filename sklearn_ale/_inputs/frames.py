@@ -39,19 +39,29 @@ class FrameTable(Table):
             utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
             column = read_column(utc.to_numpy())
             return Column(column.values, column.missing, timezone=zone)
-        if dtype == nw.Enum or (dtype == nw.Categorical and self._is_ordered(series)):
-            levels = series.cat.get_categories().to_list() if dtype != nw.Enum else None
-            order = pd.CategoricalDtype(
-                levels or getattr(dtype, "categories", ()), True
-            )
-            return read_column(pd.Series(series.to_list(), dtype=order))
         if dtype.is_numeric() or dtype.is_temporal():
             return read_column(series.to_numpy())
-        return read_column(pd.Series(series.to_list(), dtype=object))
+        return read_column(self._as_pandas(series))
 
-    def _is_ordered(self, series: nw.Series[Any]) -> bool:
-        return (
-            self._frame.implementation.is_pyarrow() and series.to_native().type.ordered
+    def _as_pandas(self, series: nw.Series[Any]) -> pd.Series:
+        """Labels as a pandas series. Strings get there as codes, which is far faster."""
+        dtype, order = series.dtype, None
+        if isinstance(dtype, nw.Enum):
+            order = list(dtype.categories)
+        if dtype == nw.Categorical and self._frame.implementation.is_pyarrow():
+            return series.to_native().to_pandas()
+        if dtype not in (nw.String, nw.Categorical, nw.Enum) or series.is_null().all():
+            return pd.Series(series.to_list(), dtype=object)
+        text = series.cast(nw.String)
+        labels = order or sorted(text.drop_nulls().unique().to_list())
+        codes = text.replace_strict(
+            labels, list(range(len(labels))), return_dtype=nw.Int32
+        )
+        levels = pd.Index(labels, dtype=object)
+        return pd.Series(
+            pd.Categorical.from_codes(
+                codes.fill_null(-1).to_numpy(), levels, bool(order)
+            )
         )
 
     def take(self, rows: np.ndarray | slice) -> Self:

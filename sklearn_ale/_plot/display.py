@@ -115,7 +115,7 @@ class ALEDisplay:
         compare : list of {"pd", "marginal"}, default=None
             Overlay each curve with partial dependence, or with the M plot (the mean
             prediction given the feature), on its grid, scale and centring. Above
-            2,000 rows, partial dependence uses a fixed random sample of 2,000.
+            1,000 rows, partial dependence uses a fixed random sample of 1,000.
         ax, n_cols
             As in :meth:`plot`.
         **options

@@ -45,7 +45,8 @@ def _new_figure(panels: Sequence[Panel], n_cols: int) -> list[Axes]:
         size = (_LONE_PANEL[0], max(_LONE_PANEL[1], _height(panels[0]) * 1.15))
     figure = plt.figure(figsize=size, layout="constrained")
     grid = figure.add_gridspec(n_rows, n_cols)
-    axes = [figure.add_subplot(grid[cell]) for cell in cells]
+    # In a grid of its own, one panel's long labels do not squeeze its whole column.
+    axes = [figure.add_subplot(grid[cell].subgridspec(1, 1)[0]) for cell in cells]
     for ax in axes:
         Canvas.of(ax).owns_figure = True
     return axes
@@ -71,13 +72,24 @@ def _within(box: Axes, panels: Sequence[Panel], n_cols: int) -> list[Axes]:
 
 
 def _pack(panels: Sequence[Panel], n_cols: int) -> tuple[int, list[tuple[slice, int]]]:
-    """Put each panel in the shortest column. A long list of levels spans rows."""
-    heights, cells = [0] * n_cols, []
-    for panel in panels:
-        column, span = int(np.argmin(heights)), ceil(_height(panel) / _PANEL_HEIGHT)
-        cells.append((slice(heights[column], heights[column] + span), column))
-        heights[column] += span
-    return max(heights), cells
+    """Fill the grid in reading order.
+
+    A long list of levels spans rows, and moves up if it would stick out at the bottom.
+    """
+    waiting = {
+        i: ceil(_height(panel) / _PANEL_HEIGHT) for i, panel in enumerate(panels)
+    }
+    n_rows = ceil(sum(waiting.values()) / n_cols)
+    heights, cells = [0] * n_cols, {}
+    while waiting:
+        column = int(np.argmin(heights))
+        top = heights[column]
+        is_last_in_row = heights.count(top) == 1
+        tall = (i for i, span in waiting.items() if span > 1 and top + span >= n_rows)
+        i = next(tall, min(waiting)) if is_last_in_row else min(waiting)
+        heights[column] += waiting.pop(i)
+        cells[i] = slice(top, heights[column]), column
+    return max(heights), [cells[i] for i in range(len(panels))]
 
 
 def _height(panel: Panel) -> float:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import gen_batches
 
-from .._grid.axis import STAY
+from .._grid.axis import STAY, Placement
 from .._inputs.response import Response
 from .._inputs.table import Table
 from .base import Answers, NoStructure, Predictor, Request, stop_shape
@@ -50,14 +50,19 @@ class AdditivePredictor(Predictor):
         # Fresh arrays of this size would each cost more in page faults than in sums.
         buffers = np.empty((3, size, total.shape[1]))
         for request in requests:
-            own = [
-                _columns(matrix, self.encoding.patches[p.axis].columns) for p in request
-            ]
+            own = [self._own_values(matrix, placement) for placement in request]
             parts = [
                 self._block(request, own, total[rows], rows, buffers) for rows in blocks
             ]
             result = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
             yield request, self.response.rescale(result)
+
+    def _own_values(self, matrix: Any, placement: Placement) -> Any:
+        """The model's inputs that an axis sets, for the rows as they are."""
+        if placement.numbers is None or self.encoding.steps:
+            return _columns(matrix, self.encoding.patches[placement.axis].columns)
+        # Already read, and contiguous.
+        return placement.numbers.astype(np.float64, copy=False)[:, None]
 
     def _block(
         self,
@@ -70,32 +75,51 @@ class AdditivePredictor(Predictor):
         stage, (rest, *spare) = self.stage, buffers[:, : len(total)]
         if not request:
             rest[:] = total
-        stays = []
+        stops = []
         for placement, values in zip(request, own, strict=True):
-            term = stage.terms(
-                values[rows], self.encoding.patches[placement.axis].columns, spare[0]
+            columns = self.encoding.patches[placement.axis].columns
+            term = stage.terms(values[rows], columns, spare[0])
+            table = self.tables[placement.axis]
+            stops.append(
+                [
+                    _Stop.of(table, points, term, stage)
+                    for points in placement.stops[:, rows]
+                ]
             )
-            staying = [
-                (points == STAY).nonzero()[0] for points in placement.stops[:, rows]
-            ]
-            stays.append([(at, stage.lift(term[at])) for at in staying])
             total = np.subtract(total, term, out=rest)
-
-        def finish(state: np.ndarray, depth: int) -> list[np.ndarray]:
-            """Join each stop of the remaining axes to the state, and finish it."""
-            if depth == len(request):
-                return [stage.finish(state).copy()]
-            table, outputs = self.tables[request[depth].axis], []
-            for points, (at, own_term) in zip(
-                request[depth].stops[:, rows], stays[depth], strict=True
-            ):
-                term = table.take(points, axis=0, out=spare[depth], mode="clip")
-                term[at] = own_term
-                outputs += finish(stage.join(term, state, out=term), depth + 1)
-            return outputs
-
-        outputs = np.array(finish(stage.lift(rest), 0))
+        outputs = np.array(self._finish(stage.lift(rest), stops, spare))
         return outputs.reshape(*stop_shape(request), *outputs.shape[1:])
+
+    def _finish(
+        self, state: np.ndarray, stops: list[list[_Stop]], spare: list[np.ndarray]
+    ) -> list[np.ndarray]:
+        """The output for each combination of the remaining axes' stops."""
+        if not stops:
+            return [self.stage.finish(state).copy()]
+        outputs = []
+        for stop in stops[0]:
+            term = stop.table.take(stop.points, axis=0, out=spare[0], mode="clip")
+            term[stop.staying] = stop.own_terms
+            outputs += self._finish(
+                self.stage.join(term, state, out=term), stops[1:], spare[1:]
+            )
+        return outputs
+
+
+class _Stop(NamedTuple):
+    """Where rows get their lifted terms: from `table` at `points`, or their own."""
+
+    table: np.ndarray
+    points: np.ndarray
+    staying: np.ndarray
+    own_terms: np.ndarray
+
+    @classmethod
+    def of(
+        cls, table: np.ndarray, points: np.ndarray, own: np.ndarray, stage: Stage
+    ) -> _Stop:
+        (staying,) = (points == STAY).nonzero()
+        return cls(table, points, staying, stage.lift(own[staying]))
 
 
 def _columns(matrix: Any, columns: np.ndarray) -> Any:
