@@ -10,13 +10,14 @@ from sklearn.datasets import fetch_openml
 
 FIGURES = Path(__file__).parents[1] / "doc" / "figures"
 ADULT_COLUMNS = (
-    "age workclass fnlwgt education education_num marital_status occupation relationship "
-    "race sex capital_gain capital_loss hours_per_week native_country income"
+    "age workclass fnlwgt education education_num marital_status occupation "
+    "relationship race sex capital_gain capital_loss hours_per_week native_country "
+    "income"
 )
 
 
 def correlated(n_rows, n_columns, seed=0):
-    """Normal features with pairwise correlation 0.5, and a target that uses them all."""
+    """Normal features with correlation 0.5, and a target that uses them all."""
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((n_rows, n_columns))
     X += rng.standard_normal((n_rows, 1))

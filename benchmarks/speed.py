@@ -154,7 +154,7 @@ def adult_rows(path, peers_of):
 def pair_row(peers_of):
     _, model, X = synthetic("boosting")
     pairs = list(combinations(range(20), 2))
-    # A tenth of the effects, scaled up: peers take minutes, and share nothing between them.
+    # Peers take minutes and share no work between effects, so we scale up a tenth.
     tenth = peers_of(model, X, [0, 1], intervals=20, pairs=pairs[::10])
     peers = {peer: 10 * value for peer, value in tenth.items()}
     label = "Boosting, 20 curves and 190 pairs, 20 intervals"

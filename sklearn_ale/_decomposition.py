@@ -79,8 +79,8 @@ def ale_decomposition(
         results, {name: i for i, name in enumerate(names)}
     ).fit_to(runner)
     effects = {_key(result): result for result in results}
-    intercept = float(intercept[0]) if len(intercept) == 1 else intercept
-    return ALEDecomposition(effects, intercept, r2, names, inputs.sample.table.names)
+    offset = float(intercept[0]) if len(intercept) == 1 else intercept
+    return ALEDecomposition(effects, offset, r2, names, inputs.sample.table.names)
 
 
 class ALEDecomposition:
@@ -149,7 +149,7 @@ class ALEDecomposition:
 
     @property
     def interactions(self) -> pd.DataFrame:
-        """The pairs, ranked by the standard deviation of their surface over the rows."""
+        """The pairs, ranked by their surface's standard deviation over the rows."""
         pairs = self._ranked(2)
         index = pd.MultiIndex.from_tuples(
             map(_key, pairs), names=["feature", "feature_2"]
@@ -274,7 +274,8 @@ class ALEDecomposition:
 
     def __repr__(self) -> str:
         n_pairs = len(self._ranked(2))
-        return f"ALEDecomposition(curves={len(self.effects) - n_pairs}, pairs={n_pairs}, r2={self.r2:.3f})"
+        n_curves = len(self.effects) - n_pairs
+        return f"ALEDecomposition(curves={n_curves}, pairs={n_pairs}, r2={self.r2:.3f})"
 
     def _repr_html_(self) -> str:
         return html_summary(
@@ -300,7 +301,8 @@ class ALEDecomposition:
             if set(result.feature_names) == set(names):
                 return result
         raise ValueError(
-            f"{key!r} was not computed. The effects start with {list(self.effects)[:10]}."
+            f"{key!r} was not computed. The effects start with "
+            f"{list(self.effects)[:10]}."
         )
 
     def _contributions(
@@ -316,8 +318,8 @@ class ALEDecomposition:
         if table.names is None or self.frame_columns is None:
             if table.n_columns != len(self.feature_names):
                 raise ValueError(
-                    f"X has {table.n_columns} features, but the effects were computed on "
-                    f"{len(self.feature_names)}. Pass the same columns."
+                    f"X has {table.n_columns} features, but the effects were computed "
+                    f"on {len(self.feature_names)}. Pass the same columns."
                 )
             return {name: i for i, name in enumerate(self.feature_names)}
         found = {column: i for i, column in enumerate(table.names)}

@@ -157,7 +157,7 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         return self.decomposition_.transform(table.native).reshape(table.n_rows, -1)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Name the output: ``a`` for a curve, ``a:b`` for a pair, ``a_class`` per output.
+        """Name a curve ``a`` and a pair ``a:b``; several outputs add ``_class``.
 
         Parameters
         ----------

@@ -130,8 +130,9 @@ def load_adult():
     if not path:
         pytest.skip("Set ADULT_DATA to the path of adult.data")
     names = (
-        "age workclass fnlwgt education education_num marital_status occupation relationship "
-        "race sex capital_gain capital_loss hours_per_week native_country income"
+        "age workclass fnlwgt education education_num marital_status occupation "
+        "relationship race sex capital_gain capital_loss hours_per_week "
+        "native_country income"
     )
     X = pd.read_csv(path, names=names.split(), skipinitialspace=True, na_values="?")
     return X.drop(columns=["fnlwgt", "education", "income"]), X["income"]

@@ -533,7 +533,10 @@ model = RandomForestRegressor(10).fit(X, X[:, 0])
 
 
 def test_a_small_job_loads_neither_numba_nor_matplotlib():
-    code = "sklearn_ale.ale_decomposition(model, X); print('numba' in sys.modules, 'matplotlib' in sys.modules)"
+    code = """
+sklearn_ale.ale_decomposition(model, X)
+print("numba" in sys.modules, "matplotlib" in sys.modules)
+"""
     assert run_python(SMALL_FOREST + code) == ["False", "False"]
 
 

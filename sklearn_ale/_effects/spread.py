@@ -23,7 +23,8 @@ def heterogeneity(estimate: Estimate) -> np.ndarray:
     """The rows' disagreement with a curve, on the scale of `importance`.
 
     For ``f = b * x`` with a slope that varies by row, importance is
-    ``|mean(b)| * std(x)`` and this is ``std(b) * std(x)``, whatever the grid.
+    ``|mean(b)| * std(x)`` and this is ``std(b) * std(x)``, whatever the grid. As no
+    row takes two numeric steps, we let deviations add up fully: an upper bound.
     """
     if not estimate.layout.axes[0].is_categorical:
         return np.sqrt(_moments(estimate, sum_from_zero(estimate.cell_std, 1))[1])

@@ -24,14 +24,14 @@ def check_predictions(
     value, where = predictions[tuple(bad[0])], _describe_row(request, stop, row)
     if scale == "log_odds":
         raise ValueError(
-            f"The model gives a probability of exactly 0 or 1 for {where}, and that has "
-            "no log-odds. Use response_method='predict_proba', or 'decision_function' "
-            "if the model has one."
+            f"The model gives a probability of exactly 0 or 1 for {where}, and that "
+            "has no log-odds. Use response_method='predict_proba', or "
+            "'decision_function' if the model has one."
         )
     raise ValueError(
         f"The model predicts {value} for {where}. ALE needs finite predictions below "
-        f"{MAX_PREDICTION:g}: fix the model or the row, or keep the grid away from there "
-        "with percentiles or custom_values."
+        f"{MAX_PREDICTION:g}: fix the model or the row, or keep the grid away from "
+        "there with percentiles or custom_values."
     )
 
 

@@ -35,7 +35,7 @@ def check_cv_results(cv_results: Mapping[str, Any], options: Options) -> None:
 
 
 def explain_folds(study: Study, cv_results: Mapping[str, Any]) -> list[Bunch]:
-    """Pool the local effects of all folds, and keep each fold's effect as a replicate."""
+    """Pool the local effects of all folds, and keep each fold's as a replicate."""
     folds = zip(cv_results["estimator"], cv_results["indices"]["test"], strict=True)
     _check_same_rows(study, cv_results["indices"])
     studies = [_fold_study(study, model, np.asarray(test)) for model, test in folds]
@@ -51,8 +51,8 @@ def _check_same_rows(study: Study, indices: Mapping[str, Any]) -> None:
     last = max(np.max(rows) for part in indices.values() for rows in part)
     if last >= study.sample.table.n_rows:
         raise ValueError(
-            f"The folds refer to row {last}, but X has {study.sample.table.n_rows} rows. "
-            "Pass the X that was given to cross_validate."
+            f"The folds refer to row {last}, but X has {study.sample.table.n_rows} "
+            "rows. Pass the X that was given to cross_validate."
         )
 
 
@@ -64,8 +64,8 @@ def _fold_study(study: Study, model: Any, test: np.ndarray) -> Study:
     response = make_response(model, study.response.scale, sample)
     if not np.array_equal(response.classes, study.response.classes):  # type: ignore[arg-type]
         raise ValueError(
-            "The folds' models have different classes, so their effects do not compare. "
-            "Use a stratified splitter."
+            "The folds' models have different classes, so their effects do not "
+            "compare. Use a stratified splitter."
         )
     return replace(
         study,

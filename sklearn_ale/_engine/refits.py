@@ -40,14 +40,15 @@ class Bootstrap(SharedByTasks):
         model, sample = study.response.model, study.sample
         if study.response.source == "call" or _is_frozen(model):
             raise ValueError(
-                "n_refits needs an estimator that can be refitted, not a function or a "
-                "FrozenEstimator. Pass the estimator itself, or use confidence_level alone."
+                "n_refits needs an estimator that can be refitted, not a function or "
+                "a FrozenEstimator. Pass the estimator itself, or use "
+                "confidence_level alone."
             )
         y = np.asarray(study.options.y)
         if y.shape[:1] != (sample.table.n_rows,):
             raise ValueError(
-                f"y has shape {y.shape}, but X has {sample.table.n_rows} rows. Pass the "
-                "target of the same rows."
+                f"y has shape {y.shape}, but X has {sample.table.n_rows} rows. Pass "
+                "the target of the same rows."
             )
         y = y[sample.table_rows(slice(None))]
         required = [(codes, 1) for codes in _level_codes(study)]

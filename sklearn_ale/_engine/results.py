@@ -15,9 +15,8 @@ from .._effects.estimate import Estimate
 from .._effects.layout import Layout
 from .._effects.spread import heterogeneity, importance
 from .._effects.tally import Tally
-from .._grid.axis import Axis, NumericAxis, Placement
+from .._grid.axis import Axis, Located, NumericAxis
 from .._grid.builder import Effect
-from .._inputs.column import Column
 from .study import Study
 
 
@@ -89,10 +88,10 @@ class ReportedGrid:
     axes: Sequence[Axis]
 
     @cached_property
-    def _joined(self) -> list[tuple[int, Placement]]:
+    def _joined(self) -> list[tuple[int, Located]]:
         """For each such axis, where its reported points lie on it."""
         return [
-            (dimension - len(self.axes), axis.place(Column(axis.reported, None)))
+            (dimension - len(self.axes), axis.locate_reported())
             for dimension, axis in enumerate(self.axes)
             if isinstance(axis, NumericAxis) and axis.reported is not None
         ]
@@ -122,12 +121,11 @@ class ReportedGrid:
 
     def steps(self, values: np.ndarray) -> np.ndarray:
         for dimension, at in self._joined:
-            assert at.fraction is not None
             share = at.fraction[1:] - at.fraction[:-1] % 1
             values = values.take(at.point[1:], dimension) * _along(share, dimension)
         return values
 
 
-def _along(vector: np.ndarray | None, dimension: int) -> np.ndarray:
+def _along(vector: np.ndarray, dimension: int) -> np.ndarray:
     """Shape a vector to broadcast along the last axis (-1) or the one before (-2)."""
-    return np.reshape(vector, (-1,) + (1,) * (-dimension - 1))  # type: ignore[arg-type]
+    return np.reshape(vector, (-1,) + (1,) * (-dimension - 1))

@@ -41,7 +41,7 @@ class Workers:
     def choose(
         cls, n_jobs: int | None, model: Any, calls_model: bool, n_values: int
     ) -> Workers:
-        """Follow `n_jobs`, else `joblib.parallel_config`, else the model's own habit."""
+        """Follow `n_jobs`, else `joblib.parallel_config`, else the model's habit."""
         backend = get_active_backend(prefer="threads")[0]
         are_threads = _uses_threads(backend)
         if n_jobs is None:
@@ -120,7 +120,7 @@ def _uses_threads(backend: Any) -> bool:
 
 
 class _BlasLimit:
-    """BLAS has one setting per process, so the last of overlapping calls restores it."""
+    """BLAS has one setting per process, which the last overlapping call restores."""
 
     _lock: ClassVar = threading.Lock()
     _users: ClassVar = 0

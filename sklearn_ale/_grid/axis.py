@@ -10,7 +10,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,11 @@ from .search import Intervals, distance
 
 # A stop at which the row keeps its own value.
 STAY = -1
+
+
+class Located(NamedTuple):
+    point: np.ndarray
+    fraction: np.ndarray
 
 
 @dataclass(eq=False)
@@ -174,7 +179,7 @@ class NumericAxis(Axis):
         return np.arange(self.n_steps)[None] if self.n_steps else np.array([[-1]])
 
     def bin_points(self) -> np.ndarray:
-        return np.minimum(np.arange(self.n_bins) + [[0], [1]], self.n_steps)
+        return np.minimum(np.add.outer([0, 1], np.arange(self.n_bins)), self.n_steps)
 
     def step_widths(self) -> np.ndarray:
         """The share of the axis that each step covers."""
@@ -185,6 +190,12 @@ class NumericAxis(Axis):
     def step_centres(self) -> np.ndarray:
         widths = self.step_widths()
         return np.cumsum(widths) - widths / 2
+
+    def locate_reported(self) -> Located:
+        """Where the reported grid values lie on this axis."""
+        numbers = as_numbers(self.values if self.reported is None else self.reported)
+        point = self._intervals.find(numbers)
+        return Located(point, self._intervals.fractions(numbers, point))
 
     def reported_values(self) -> np.ndarray:
         values = self.values if self.reported is None else self.reported

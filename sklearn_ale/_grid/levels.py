@@ -57,8 +57,8 @@ class Levels:
         unlisted = [key for key in positions if key is not None and key not in wanted]
         if len(absent) == len(wanted) or (absent and unlisted):
             raise ValueError(
-                f"custom_values for {name!r} lists {absent[:5]}, which X does not have, "
-                f"and omits {unlisted[:5]}. Check the spelling and the type."
+                f"custom_values for {name!r} lists {absent[:5]}, which X does not "
+                f"have, and omits {unlisted[:5]}. Check the spelling and the type."
             )
         keys = dict.fromkeys([*wanted, None])
         return np.array([positions[key] for key in keys if key in positions])

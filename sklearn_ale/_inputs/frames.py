@@ -191,7 +191,7 @@ def _as_array(X: Any) -> np.ndarray:
             f"X is a lazy {type(X).__name__}. Collect it, or a sample of it, first."
         )
     if np.ma.isMaskedArray(X):
-        X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
+        X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
     array = np.asarray(X)
     if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
         array = np.asarray(X, dtype=object)  # numbers beside strings stay numbers

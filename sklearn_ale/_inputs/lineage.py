@@ -104,9 +104,9 @@ def _trace_step(step: Any, lineage: Lineage, visit: Visitor | None) -> Lineage:
     name = exact_name(step)
     if name == "ColumnTransformer":
         parts = []
-        for branch, inner, inputs in branches(step, lineage):
+        for branch, inner, read in branches(step, lineage):
             outputs = step.output_indices_[branch]
-            part, width = trace(inner, inputs, visit), outputs.stop - outputs.start
+            part, width = trace(inner, read, visit), outputs.stop - outputs.start
             fits = part.source is not None and len(part.source) == width
             parts.append(part if fits else part.blend(width))
         return _side_by_side(parts)

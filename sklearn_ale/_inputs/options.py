@@ -104,7 +104,8 @@ class Options:
         level = self.confidence_level
         if level is not None and not (isinstance(level, Real) and 0 < level < 1):
             raise ValueError(
-                f"confidence_level must be between 0 and 1, such as 0.95. Got {level!r}."
+                "confidence_level must be between 0 and 1, such as 0.95. Got "
+                f"{level!r}."
             )
         check_random_state(self.random_state)
         check_scalar(self.n_refits, "n_refits", Integral, min_val=0)

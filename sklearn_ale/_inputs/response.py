@@ -15,7 +15,7 @@ from .sample import Sample
 from .wrappers import flatten, inherits, transform_through
 
 # How to ask the boosting libraries for the score before the link.
-_MARGIN_KEYWORDS = {
+_MARGIN_KEYWORDS: dict[str, dict[str, Any]] = {
     "XGBClassifier": {"output_margin": True},
     "LGBMClassifier": {"raw_score": True},
     "CatBoostClassifier": {"prediction_type": "RawFormulaVal"},
@@ -90,7 +90,7 @@ class Response:
         return final.decision_function(X)
 
     def _check_binary(self, raw: np.ndarray) -> None:
-        """A multi-label model has the same `classes_`, but outputs that are unrelated."""
+        """A multi-label model has the same `classes_`, but unrelated outputs."""
         is_pair = len(raw) == 2 and self.source == "predict_proba"
         if not is_pair or np.any(abs(raw[:, :64].sum(axis=0) - 1) > 1e-3):
             raise ValueError(_MULTI_LABEL)
@@ -161,7 +161,7 @@ def _margin_gives_probabilities(response: Response, sample: Sample) -> bool:
 
 def _margin_keywords(final: Any) -> dict[str, Any] | None:
     found = (kw for name, kw in _MARGIN_KEYWORDS.items() if inherits(final, name))
-    return next(found, None)  # type: ignore[arg-type]
+    return next(found, None)
 
 
 def _log_odds(scores: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from .column import Column, read_column
@@ -83,10 +84,9 @@ class ArrayTable(Table):
         return type(self)(self.native[:, columns])
 
     def like_column(self, index: int, values: np.ndarray) -> Self:
-        if values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] == "ns":
-            # As objects, nanoseconds would turn into plain integers.
-            if self.native.dtype == object:
-                values = values.astype(f"{values.dtype.kind}8[us]")
+        if self.native.dtype == object and values.dtype in ("M8[ns]", "m8[ns]"):
+            # NumPy would turn nanoseconds into plain integers.
+            values = pd.Index(values).astype(object).to_numpy()
         return type(self)(values.astype(self.native.dtype)[:, None])
 
     def as_float(self, columns: Sequence[int]) -> Self:

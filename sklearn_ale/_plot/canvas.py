@@ -49,7 +49,7 @@ class Drawn:
 
 
 class Canvas(Artist):
-    """An artist that draws nothing. Living on the axes, it goes when they are cleared."""
+    """An artist that draws nothing, and goes when its axes are cleared."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -58,7 +58,8 @@ class Canvas(Artist):
         self.owns_figure = False
         self.inner_axes: list[Axes] = []  # the panels, if the axes are a bounding box
         self.n_series = 0
-        self.labels: list[str] = []
+        self.scales: list[str] = []
+        self.has_comparisons = False
         self.legend: dict[str, Any] = {}
         self.drawn_legend: Any = None
         self.effect_range = (0.0, 0.0)
@@ -82,10 +83,11 @@ class Canvas(Artist):
         )
         self.effect_range = np.nanmin(values), np.nanmax(values)
 
-    def add_label(self, label: str) -> str:
+    def effect_label(self, scale: str) -> str:
         """The axis label, which names every scale that is drawn here."""
-        self.labels = list(dict.fromkeys([*self.labels, label]))
-        return "\n".join(self.labels)
+        self.scales = list(dict.fromkeys([*self.scales, scale]))
+        noun = "Effect" if self.has_comparisons else "ALE"
+        return f"{noun} on " + "\nand ".join(self.scales)
 
 
 def quiet_frame(ax: Axes) -> None:

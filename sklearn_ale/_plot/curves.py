@@ -45,7 +45,7 @@ def draw_curves(ax: Axes, panel: CurvePanel, style: Style, first_series: int) ->
         )
         canvas.include(_within(canvas.view, ruler.x, series))
     _frame(ax, canvas, ruler)
-    ax.set_ylabel(canvas.add_label(panel.label), fontsize="small", **PLAIN)
+    ax.set_ylabel(canvas.effect_label(panel.scale), fontsize="small", **PLAIN)
     return drawn
 
 
@@ -86,8 +86,9 @@ def _draw_series(
     for fold in series.folds:
         ax.plot(x, fold, color=colour, alpha=0.45, linewidth=0.6)
     for name, values in series.comparisons.items():
-        own = comparison_style(name, look) | {"marker": ""}
-        drawn.comparisons += ax.plot(x, values, label=name, **own)
+        drawn.comparisons += ax.plot(
+            x, values, label=name, **comparison_style(name, look)
+        )
 
 
 def _within(view: tuple[float, float], x: np.ndarray, series: Series) -> list[Any]:

@@ -43,9 +43,9 @@ def _check_free_for(ax: Axes, panel: Panel) -> None:
     is_map = not isinstance(panel, CurvePanel)
     if there is not None and (is_map or there[0] == "a pair" or there[1] != new[1]):
         raise ValueError(
-            f"Cannot draw {new[0]} over {there[0]}: a heat map, or a categorical and a "
-            "numeric feature, do not overlay. Use other axes, list the same features in "
-            "the same order, or draw pairs with pair_kind='slices'."
+            f"Cannot draw {new[0]} over {there[0]}: a heat map, or a categorical and "
+            "a numeric feature, do not overlay. Use other axes, list the same "
+            "features in the same order, or draw pairs with pair_kind='slices'."
         )
 
 

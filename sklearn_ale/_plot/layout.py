@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from .canvas import Canvas
 from .levels import MAX_SHOWN
 from .panels import CurvePanel, Panel, check_n_axes
 
 # Inches
-_PANEL_WIDTH, _PANEL_HEIGHT, _LONE_PANEL = 4.0, 2.7, (5.6, 3.7)
+_PANEL_WIDTH, _PANEL_HEIGHT, _LONE_PANEL = 4.1, 2.8, (5.6, 3.7)
 _LEVEL_HEIGHT, _PANEL_MARGIN = 0.115, 0.6
 
 
@@ -43,7 +44,9 @@ def _new_figure(panels: Sequence[Panel], n_cols: int) -> list[Axes]:
     size = (_PANEL_WIDTH * n_cols, _PANEL_HEIGHT * n_rows + 0.2)
     if len(panels) == 1:
         size = (_LONE_PANEL[0], max(_LONE_PANEL[1], _height(panels[0]) * 1.15))
-    figure = plt.figure(figsize=size, layout="constrained")
+    figure = plt.figure(
+        figsize=size, layout=ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.08)
+    )
     grid = figure.add_gridspec(n_rows, n_cols)
     # In a grid of its own, one panel's long labels do not squeeze its whole column.
     axes = [figure.add_subplot(grid[cell].subgridspec(1, 1)[0]) for cell in cells]
@@ -58,11 +61,11 @@ def _within(box: Axes, panels: Sequence[Panel], n_cols: int) -> list[Axes]:
         return canvas.inner_axes
     if canvas.inner_axes or canvas.feature or spec is None:
         raise ValueError(
-            f"`ax` cannot be split into {len(panels)} panels: it is in use, or is not a "
-            "subplot. Pass a fresh subplot, or an array with one axes per panel."
+            f"`ax` cannot be split into {len(panels)} panels: it is in use, or is not "
+            "a subplot. Pass a fresh subplot, or an array with one axes per panel."
         )
     n_rows, cells = _pack(panels, n_cols)
-    is_managed = box.figure.get_layout_engine() is not None  # type: ignore[union-attr]
+    is_managed = box.figure.get_layout_engine() is not None
     grid = spec.subgridspec(
         n_rows, n_cols, **({} if is_managed else {"wspace": 0.75, "hspace": 0.45})
     )

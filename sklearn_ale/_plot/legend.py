@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -36,12 +38,15 @@ def comparison_style(name: str, look: dict[str, Any]) -> dict[str, Any]:
     """A comparison takes the colour of its series if that has a name, else its own."""
     linestyle, marker, colour = _COMPARISONS[name]
     is_alone = not look["label"] and look["color"] == COLOURS[0]
-    own = {"color": colour if is_alone else look["color"], "markerfacecolor": "white"}
-    return own | {
-        "linestyle": linestyle,
-        "marker": marker,
-        "markersize": 4,
+    are_dots = look["linestyle"] == "none"
+    return {
+        "color": colour if is_alone else look["color"],
+        "linestyle": "none" if are_dots else linestyle,
         "linewidth": 1.4,
+        "marker": marker if are_dots else "",
+        "markerfacecolor": "white",
+        "markersize": 4,
+        "zorder": 3.5,
     }
 
 
@@ -50,25 +55,27 @@ def note_series(
 ) -> None:
     """Record the legend entries that a series needs. `band` stands for its band."""
     canvas.n_series += 1
+    canvas.has_comparisons |= bool(series.comparisons)
     label = look["label"] or ("ALE" if series.comparisons else "")
     if label:
         keys = ("color", "linestyle", "marker", "markersize", "linewidth")
         canvas.legend[label] = Line2D([], [], **{key: look[key] for key in keys})
     for name in series.comparisons:
         own = comparison_style(name, look)
-        canvas.legend[name] = Line2D(
-            [], [], **own | ({"color": GREY} if look["label"] else {})
-        )
+        own["color"] = GREY if look["label"] else own["color"]
+        canvas.legend[name] = Line2D([], [], **own)
     if panel.band_label:
         canvas.legend[panel.band_label] = band
 
 
 def draw_legend(axes: Sequence[Axes], title: str | None = None) -> Any:
     """One legend for these panels: above a figure of ours, else in the first panel."""
-    canvases, entries = [Canvas.of(ax) for ax in axes], {}
+    canvases = [Canvas.of(ax) for ax in axes]
+    entries: dict[str, Any] = {}
     # A numeric panel's lines and shaded bands make the clearer keys.
     for canvas in sorted(canvases, key=lambda canvas: bool(canvas.levels)):
-        entries |= {k: v for k, v in canvas.legend.items() if k not in entries}
+        for label, handle in canvas.legend.items():
+            _merge_key(entries, label, handle)
         if canvas.drawn_legend is not None:
             canvas.drawn_legend.remove()
             canvas.drawn_legend = None
@@ -119,6 +126,16 @@ def draw_legend(axes: Sequence[Axes], title: str | None = None) -> Any:
     return legend
 
 
+def _merge_key(entries: dict[str, Any], label: str, handle: Any) -> None:
+    """A series that is a line in one panel and dots in another shows both."""
+    first = entries.setdefault(label, copy.copy(handle))
+    if isinstance(first, Line2D) and first.get_marker() == "":
+        first.set_marker(handle.get_marker())
+
+
 def _n_columns(labels: list[str], inches: float) -> int:
-    widths = [0.65 + 0.068 * len(label) for label in labels]
-    return len(labels) if sum(widths) <= inches else max(int(inches / max(widths)), 1)
+    """The most columns that fit, as far as can be told from the labels' lengths."""
+    widths = 0.6 + 0.062 * np.array([len(label) for label in labels])
+    counts = range(len(labels), 1, -1)
+    fitting = (n for n in counts if sum(map(max, np.array_split(widths, n))) <= inches)
+    return next(fitting, 1)

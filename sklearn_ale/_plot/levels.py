@@ -73,7 +73,7 @@ def draw_levels(ax: Axes, panel: CurvePanel, style: Style, first_series: int) ->
     for own in (ax, canvas.side):
         own.set_ylim(len(canvas.levels) - 0.5, -0.5)
     ax.set_ylabel(level_axis_label(panel.grid), **PLAIN)
-    ax.set_xlabel(canvas.add_label(panel.label), fontsize="small", **PLAIN)
+    ax.set_xlabel(canvas.effect_label(panel.scale), fontsize="small", **PLAIN)
     return drawn
 
 
@@ -85,7 +85,7 @@ def _background(ax: Axes, canvas: Canvas) -> None:
     ax.tick_params(left=False)
     canvas.side = ax.inset_axes((1.02, 0, 0.17, 1))
     canvas.side.set(xticks=[], yticks=[], frame_on=False)
-    canvas.side.set_xlabel("rows", fontsize="small", color=GREY)
+    canvas.side.set_xlabel("rows", fontsize="small", color=GREY, labelpad=18)
 
 
 def _draw_shares(side: Axes, y: np.ndarray, shares: np.ndarray, style: Style) -> Any:
@@ -129,7 +129,7 @@ def _draw_series(
         ends = np.stack([series.band[:, shown].T, np.column_stack([y, y])], axis=-1)
         drawn.bands.append(
             ax.add_collection(
-                LineCollection(ends, transform=transform, **bar), autolim=False
+                LineCollection(list(ends), transform=transform, **bar), autolim=False
             )
         )
         canvas.include(series.band[:, shown])
@@ -144,7 +144,7 @@ def _draw_series(
             transform=transform,
         )
     for name, values in series.comparisons.items():
-        own = comparison_style(name, look) | {"linestyle": "none"}
+        own = comparison_style(name, look)
         drawn.comparisons += ax.plot(
             values[shown], y, label=name, transform=lane(), **own
         )

@@ -65,7 +65,7 @@ class Series:
 class CurvePanel:
     grid: Grid
     series: list[Series]
-    label: str
+    scale: str
     band_label: str | None = None
     # Slices get a legend of their own, with this title.
     slices_of: str | None = None
@@ -119,9 +119,8 @@ def choose_outputs(
     ):
         return [Output(0, classes[0], -1.0)]
     kind = "an output's number" if classes is None else "a class"
-    raise ValueError(
-        f"target must be {kind}, one of {(classes if is_binary else outputs)}. Got {target!r}."
-    )
+    choices = classes if is_binary else outputs
+    raise ValueError(f"target must be {kind}, one of {choices}. Got {target!r}.")
 
 
 @dataclass
@@ -167,9 +166,8 @@ class PanelMaker:
             for group, part in parts.items():
                 series.append(_series(_joined(self.name, own, group), part, output))
         scale = scale_name(result, outputs[0].name if len(outputs) == 1 else None)
-        noun = "Effect" if series[0].comparisons else "ALE"
         band = band_name(result) if "band" in result else None
-        return CurvePanel(Grid.of(result), series, f"{noun} on {scale}", band)
+        return CurvePanel(Grid.of(result), series, scale, band)
 
     def _surface(
         self, result: Bunch, output: Output, group: str, key: Any
@@ -229,9 +227,9 @@ class PanelMaker:
         title = _joined(
             f"Own effect + interaction with {shorten(fixed.name, 16)}", group
         )
-        label = f"ALE on {scale_name(result, output.name)}"
+        scale = scale_name(result, output.name)
         return CurvePanel(
-            grid, series, label, slices_of=shorten(fixed.name, 18), title=title
+            grid, series, scale, slices_of=shorten(fixed.name, 18), title=title
         )
 
     def _fixed_values(self, grid: Grid) -> np.ndarray:
@@ -295,7 +293,8 @@ def _resampled(result: Bunch, dimension: int, values: np.ndarray) -> np.ndarray:
     if np.any(at.bins >= at.axis.n_bins):
         off = label_keys(values[at.bins >= at.axis.n_bins])
         raise ValueError(
-            f"{off[:3]} are not within the grid of {at.axis.name!r}. Pick values that X has."
+            f"{off[:3]} are not within the grid of {at.axis.name!r}. Pick values that "
+            "X has."
         )
     average = np.moveaxis(result.average, 1 + dimension, -1)
     low = average[..., at.point]

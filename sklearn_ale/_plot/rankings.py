@@ -72,9 +72,10 @@ def html_summary(
     largest = max(r["importance"].max() for r in rankings.values() if len(r)) or 1.0
     tables = "".join(_table(noun, r, largest) for noun, r in rankings.items() if len(r))
     return (
-        f"<div><p><b>ALE decomposition</b> of the {escape(scale_name(example))}. "
+        f"<div><p><b>ALE decomposition</b> of the {_plain(scale_name(example))}. "
         f"R<sup>2</sup> against the model: {r2:.3f}</p>"
-        f'<div style="display:flex;flex-wrap:wrap;gap:0 2em;align-items:flex-start">{tables}</div></div>'
+        '<div style="display:flex;flex-wrap:wrap;gap:0 2em;align-items:flex-start">'
+        f"{tables}</div></div>"
     )
 
 
@@ -82,23 +83,22 @@ def _table(noun: str, ranking: pd.DataFrame, largest: float) -> str:
     head = "".join(f"<th>{name}</th>" for name in (noun, "", *ranking.columns))
     rows = []
     for key, values in ranking.head(_HTML_ROWS).iterrows():
-        width = 6 * values["importance"] / largest
-        bar = f'<div style="width:{width:.2f}em;height:.8em;background:{COLOURS[0]}"></div>'
-        # The class keeps MathJax away from dollar signs in names.
-        name = (
-            f'<span class="tex2jax_ignore mathjax_ignore">{escape(_name(key))}</span>'
-        )
-        cells = [
-            name,
-            bar,
-            *(f"{value:.3g}" if value > 1e-9 * largest else "0" for value in values),
-        ]
+        size = f"width:{6 * values['importance'] / largest:.2f}em;height:.8em"
+        bar = f'<div style="{size};background:{COLOURS[0]}"></div>'
+        numbers = (f"{v:.3g}" if v > 1e-9 * largest else "0" for v in values)
+        cells = (_plain(_name(key)), bar, *numbers)
         rows.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>")
-    if len(ranking) > _HTML_ROWS:
-        rows.append(
-            f'<tr><td colspan="3">and {len(ranking) - _HTML_ROWS} more</td></tr>'
-        )
-    return f'<table class="dataframe" style="width:auto"><thead><tr>{head}</tr></thead><tbody>{"".join(rows)}</tbody></table>'
+    if (n_more := len(ranking) - _HTML_ROWS) > 0:
+        rows.append(f'<tr><td colspan="3">and {n_more} more</td></tr>')
+    return (
+        f'<table class="dataframe" style="width:auto"><thead><tr>{head}</tr></thead>'
+        f"<tbody>{''.join(rows)}</tbody></table>"
+    )
+
+
+def _plain(text: str) -> str:
+    """Escape HTML, and keep a notebook's MathJax away from dollar signs."""
+    return f'<span class="tex2jax_ignore mathjax_ignore">{escape(text)}</span>'
 
 
 def _name(key: Any) -> str:

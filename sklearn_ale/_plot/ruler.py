@@ -65,7 +65,9 @@ class Ruler:
         bounds = np.concatenate(
             [self.x[:1], self.x[:-1] / 2 + self.x[1:] / 2, self.x[-1:]]
         )
-        edges = np.linspace(*self.view, n_bins + 1)
+        if self.column.values.dtype.kind in "iu":  # a whole number is one wide
+            bounds[[0, -1]] += -0.5, 0.5
+        edges = np.linspace(self.view[0], self.view[1], n_bins + 1)
         heights = np.diff(
             np.interp(edges, bounds, np.append(0, np.cumsum(self.grid.weights)))
         )

@@ -97,46 +97,13 @@ def draw_surface(ax: Axes, panel: SurfacePanel, style: Style) -> Drawn:
             x.edges, y.edges, np.ma.array(colours, mask=hidden), **look
         )
     )
-    drawn.contours = _draw_contours(ax, x, y, panel.values, reach, style)
-    notes = []
-    if hidden.any():  # on top, to cover the contours too
-        cover = np.ma.array(np.zeros(hidden.shape), mask=~hidden)
-        ax.pcolormesh(
-            x.edges,
-            y.edges,
-            cover,
-            cmap=ListedColormap([_EMPTY]),
-            zorder=2.5,
-            rasterized=True,
-        )
-        notes.append("grey: no rows")
-    if panel.includes_zero is not None:
-        unsure = (y.at_strips(x.at_strips(1.0 * panel.includes_zero)).T > 0.5) & ~hidden
-        rows, columns = np.nonzero(unsure)
-        ax.scatter(
-            x.centres[columns],
-            y.centres[rows],
-            s=1.5,
-            color=GREY,
-            linewidths=0,
-            zorder=3,
-        )
-        notes.append(
-            f"dots: zero is within the {panel.band_label}".replace(
-                ": sampling", "\n(sampling"
-            ).replace("fixed", "fixed)")
-        )
+    drawn.contours = _draw_contours(ax, x, y, panel.values, drawn.heatmap.norm, style)
+    notes = _cover_empty(ax, x, y, hidden) + _dot_unsure(ax, x, y, panel, hidden)
+    ax.set_title("\n".join([panel.title, *notes]), fontsize="small", **PLAIN)
     ax.tick_params(labelsize="small", color=GREY)
     ax.grid(False)
     x.dress(ax, "x")
     y.dress(ax, "y")
-    ax.set_title(
-        "; ".join([panel.title, *notes[:1]])
-        if len(panel.title) < 20 and hidden.any() and len(notes) == 1
-        else "\n".join([panel.title, *notes]),
-        fontsize="small",
-        **PLAIN,
-    )
     drawn.colorbar = ax.figure.colorbar(
         drawn.heatmap, cax=ax.inset_axes((1.03, 0, 0.045, 1))
     )
@@ -146,16 +113,45 @@ def draw_surface(ax: Axes, panel: SurfacePanel, style: Style) -> Drawn:
     return drawn
 
 
+def _cover_empty(ax: Axes, x: _Side, y: _Side, hidden: np.ndarray) -> list[str]:
+    """Paint on top, to cover the contours too. Return the note that explains it."""
+    if not hidden.any():
+        return []
+    cover = np.ma.array(np.zeros(hidden.shape), mask=~hidden)
+    ax.pcolormesh(
+        x.edges,
+        y.edges,
+        cover,
+        cmap=ListedColormap([_EMPTY]),
+        zorder=2.5,
+        rasterized=True,
+    )
+    return ["grey: no rows"]
+
+
+def _dot_unsure(
+    ax: Axes, x: _Side, y: _Side, panel: SurfacePanel, hidden: np.ndarray
+) -> list[str]:
+    if panel.includes_zero is None or panel.band_label is None:
+        return []
+    is_unsure = y.at_strips(x.at_strips(1.0 * panel.includes_zero)).T > 0.5
+    rows, columns = np.nonzero(is_unsure & ~hidden)
+    ax.scatter(
+        x.centres[columns], y.centres[rows], s=2.5, color=GREY, linewidths=0, zorder=3
+    )
+    return f"dots: zero is within the {panel.band_label}".replace(
+        "band: ", "band:\n"
+    ).splitlines()
+
+
 def _draw_contours(
-    ax: Axes, x: _Side, y: _Side, values: np.ndarray, reach: float, style: Style
+    ax: Axes, x: _Side, y: _Side, values: np.ndarray, norm: Any, style: Style
 ) -> Any:
     """Contours need two numeric axes, since nothing lies between levels."""
     finite = values[np.isfinite(values)]
     if x.ruler is None or y.ruler is None or not len(finite):
         return None
-    levels = np.asarray(
-        ticker.MaxNLocator(8, symmetric=True).tick_values(-reach, reach)
-    )
+    levels = np.asarray(ticker.MaxNLocator(10).tick_values(norm.vmin, norm.vmax))
     levels = levels[(levels > finite.min()) & (levels < finite.max()) & (levels != 0)]
     if not len(levels):
         return None

@@ -51,7 +51,7 @@ class OpaquePredictor(Predictor):
             for placement in request:
                 own_stop &= (placement.stops == STAY).any(axis=0)
             stays |= own_stop
-        # The result takes its number of outputs from a prediction, so there must be one.
+        # Only a prediction tells the number of outputs, so there must be one.
         stays[0] |= not all(active(request, batch.n_rows).any() for request in requests)
         unmoved = _Move((), (), np.flatnonzero(stays))
         moves = (move for request in requests for move in _moves(request, batch.n_rows))

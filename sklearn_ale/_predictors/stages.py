@@ -141,7 +141,7 @@ def read_stage(model: Any, source: str) -> Stage | None:
         link = pick_link(source, _linear_link(name, model), model)
         return Network([np.atleast_2d(coef).T], [model.intercept_], "identity", link)
     if name in ("MLPRegressor", "MLPClassifier"):
-        links = {
+        links: dict[str, Link] = {
             "identity": identity,
             "exp": np.exp,
             "logistic": logistic,

@@ -55,7 +55,9 @@ def _compiled(function: Callable[..., Any]) -> Any:
         return numba.njit(**_OPTIONS)(function)
 
 
-_inlined: Any = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+_inlined: Any = numba.njit(
+    **_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+)
 
 
 @_inlined
@@ -97,7 +99,7 @@ def _child(node: Any, left: Any) -> Any:
 
 @_inlined
 def _fork(node: Any, row: Any, rows: Rows, work: Work, into: Any) -> Any:
-    """Return the row's direction. List under `into` the variants that first leave here."""
+    """Return the row's direction, and list its new forks under `into`."""
     column = _index(node.feature)
     left = _goes_left(node, rows.values[column, row, 0], rows.sets)
     other = _child(node, not left)
@@ -295,7 +297,7 @@ def walk_trees(
     single: Any,
     pairs: Any,
 ) -> None:
-    """Add leaves to `base`, and the variants' changes to `single` and to any `pairs`."""
+    """Add leaves to `base`, and variants' changes to `single` and any `pairs`."""
     nodes, leaves, roots, first_outputs = forest
     for first in range(0, base.shape[1], len(work.leaf)):
         n_rows = _index(min(len(work.leaf), base.shape[1] - first))

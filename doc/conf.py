@@ -1,0 +1,38 @@
+"""Build with ``sphinx-build -W doc doc/_build``."""
+
+import os
+
+import sklearn_ale
+
+project = "sklearn-ale"
+copyright = "the sklearn-ale developers"
+release = sklearn_ale.__version__
+html_title = project
+
+extensions = [
+    "sphinx.ext.autodoc",
+    "sphinx.ext.doctest",
+    "numpydoc",
+    "sphinx_gallery.gen_gallery",
+]
+exclude_patterns = ["_build", "examples", "sg_execution_times.rst"]
+default_role = "code"
+autodoc_typehints = "none"
+autodoc_member_order = "bysource"
+numpydoc_show_class_members = False
+
+html_theme = "pydata_sphinx_theme"
+html_show_sourcelink = False
+html_sidebars = {"**": [], "gallery/plot_*": ["sidebar-nav-bs"]}
+html_theme_options = {"header_links_before_dropdown": 9, "navbar_align": "left"}
+
+# The census example needs its data. Without them its page shows only the code.
+has_census = os.environ.get("ADULT_DATA") or os.environ.get("DOWNLOAD_DATA")
+sphinx_gallery_conf = {
+    "examples_dirs": "examples",
+    "gallery_dirs": "gallery",
+    "filename_pattern": "plot_" if has_census else r"plot_(?!3_census)",
+    "within_subsection_order": "FileNameSortKey",
+    "write_computation_times": False,
+    "capture_repr": ("_repr_html_",),
+}
