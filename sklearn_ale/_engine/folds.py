@@ -62,7 +62,7 @@ def _fold_study(study: Study, model: Any, test: np.ndarray) -> Study:
     held_out = np.flatnonzero(np.isin(rows, test))
     weights = None if sample.weights is None else sample.weights[held_out]
     response = make_response(model, study.response.scale, sample)
-    if not np.array_equal(response.classes, study.response.classes):  # type: ignore[arg-type]
+    if response.class_list != study.response.class_list:
         raise ValueError(
             "The folds' models have different classes, so their effects do not "
             "compare. Use a stratified splitter."

@@ -44,7 +44,7 @@ class FrameTable(Table):
         return read_column(self._as_pandas(series))
 
     def _as_pandas(self, series: nw.Series[Any]) -> pd.Series:
-        """Labels as a pandas series. Strings get there as codes, which is far faster."""
+        """Labels as a pandas series. Strings go as codes, which is far faster."""
         dtype, order = series.dtype, None
         if isinstance(dtype, nw.Enum):
             order = list(dtype.categories)

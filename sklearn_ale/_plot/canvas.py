@@ -75,7 +75,9 @@ class Canvas(Artist):
     @classmethod
     def of(cls, ax: Axes) -> Canvas:
         found = next((artist for artist in ax.artists if isinstance(artist, cls)), None)
-        return found or ax.add_artist(cls())  # type: ignore[return-value]
+        if found is None:
+            ax.add_artist(found := cls())
+        return found
 
     def include(self, arrays: Iterable[Any]) -> None:
         values = np.concatenate(

@@ -44,11 +44,12 @@ class Grid:
     @classmethod
     def of(cls, result: Bunch, dimension: int = 0) -> Grid:
         weights = np.moveaxis(result.grid_weights, dimension, 0)
-        own = (
-            result[key][dimension]
-            for key in ("feature_names", "grid_values", "is_categorical")
+        return cls(
+            result.feature_names[dimension],
+            result.grid_values[dimension],
+            result.is_categorical[dimension],
+            weights.reshape(len(weights), -1).sum(axis=1),
         )
-        return cls(*own, weights.reshape(len(weights), -1).sum(axis=1))  # type: ignore[call-arg]
 
 
 @dataclass

@@ -32,9 +32,9 @@ class Ruler:
         values, self.unit = self.column.values, unit
         if values.dtype.kind == "m":
             span = abs(values).max()
-            fitting = (u for u in _DURATION_UNITS if span >= np.timedelta64(2, u))  # type: ignore[call-overload]
+            fitting = (u for u in _DURATION_UNITS if span >= np.array(2, f"m8[{u}]"))
             self.unit = unit or next(fitting, "us")
-            values = values / np.timedelta64(1, self.unit)  # type: ignore[call-overload]
+            values = values / np.array(1, f"m8[{self.unit}]")
         self.x = (
             dates.date2num(values)
             if values.dtype.kind == "M"

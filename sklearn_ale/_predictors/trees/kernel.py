@@ -55,9 +55,8 @@ def _compiled(function: Callable[..., Any]) -> Any:
         return numba.njit(**_OPTIONS)(function)
 
 
-_inlined: Any = numba.njit(
-    **_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
-)
+_INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
+_inlined: Any = numba.njit(**_OPTIONS, **_INLINED)
 
 
 @_inlined

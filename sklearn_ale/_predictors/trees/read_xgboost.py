@@ -41,8 +41,9 @@ def read_xgboost(model: Any, source: str, example: Table) -> Forest:
 
     link, to_margin = _OBJECTIVES[learner["objective"]["name"]]
     outputs = ensemble["tree_info"][:n_trees]
-    base_score = np.float32(json.loads(learner["learner_model_param"]["base_score"]))
-    offset = np.broadcast_to(to_margin(np.float64(base_score)), max(outputs) + 1)  # type: ignore[arg-type]
+    stored = json.loads(learner["learner_model_param"]["base_score"])
+    base_score = np.array(stored, dtype=np.float32).astype(np.float64)
+    offset = np.broadcast_to(to_margin(base_score), max(outputs) + 1)
     encode = InputEncoder(
         np.float32,
         _levels(ensemble, example),
