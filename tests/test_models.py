@@ -57,11 +57,11 @@ TARGET = CODED["x"] + (CODED["code"] == 10)
 @pytest.mark.parametrize("features", [[0], [0, 1]])
 def test_shapes_follow_partial_dependence(model, y, scale, features):
     model.fit(X, y)
-    result = ale(model, X, features, grid_resolution=2)
+    result = ale(model, X, features, grid_resolution=3)
     assert result.response_method == scale
     assert (
         result.average.shape
-        == partial_dependence(model, X, features, grid_resolution=2).average.shape
+        == partial_dependence(model, X, features, grid_resolution=3).average.shape
     )
 
 

@@ -7,6 +7,7 @@ import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import dask
 import joblib
 import numpy as np
 import pytest
@@ -146,7 +147,15 @@ def client():
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",
     }
-    with LocalCluster(**options, silence_logs=50) as cluster, Client(cluster) as client:
+    # The memory manager may drop an idle copy of the model, which is then sent again.
+    keep_copies = dask.config.set(
+        {"distributed.scheduler.active-memory-manager.start": False}
+    )
+    with (
+        keep_copies,
+        LocalCluster(**options, silence_logs=50) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 

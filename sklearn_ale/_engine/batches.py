@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from math import ceil, prod
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from sklearn.utils.parallel import delayed
 
 from .._grid.builder import Effect
 from .._inputs.sample import Sample
-from .._predictors.base import Predictor, Request, place_rows
+from .._predictors.base import Predictor, Request, count_stops, place_rows
 from .checks import check_predictions
 from .study import Study
 from .workers import Workers, check_can_travel
@@ -71,7 +71,7 @@ def run_pass(
 ) -> list[Any]:
     """For each effect, the sum of `reduce` over all batches."""
     n_rows = len(study.sample)
-    n_stops = sum(prod(axis.n_stops for axis in axes) for axes in effects)
+    n_stops = count_stops(effects)
     workers = Workers.choose(
         study.options.n_jobs,
         study.response.model,

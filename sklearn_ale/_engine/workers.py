@@ -74,7 +74,7 @@ class Workers:
         """Limit OpenMP, whose setting is per thread, from within a task."""
         with ExitStack() as stack:
             if self.are_threads and self.count > 1:
-                stack.enter_context(_pools("openmp").limit(limits=self._share))
+                stack.enter_context(_limited("openmp", self._share))
             yield
 
     @property
@@ -131,9 +131,7 @@ class _BlasLimit:
     def of(cls, n_threads: int) -> Iterator[None]:
         with cls._lock:
             if not cls._users:
-                cls._limiter = _pools("blas").limit(
-                    limits=min(n_threads, _pool_size("blas"))
-                )
+                cls._limiter = _limited("blas", n_threads)
             cls._users += 1
         try:
             yield
@@ -184,6 +182,10 @@ def _fixed_threads(model: Any) -> int:
     if not n_jobs or inherits(final, *_USES_BLAS):  # their n_jobs is for fitting
         return 1
     return n_jobs if n_jobs > 0 else max(joblib.cpu_count() + 1 + n_jobs, 1)
+
+
+def _limited(api: str, n_threads: int) -> Any:
+    return _pools(api).limit(limits=min(n_threads, _pool_size(api)))
 
 
 def _pool_size(api: str) -> int:

@@ -6,6 +6,7 @@ which outputs a moved feature can reach.
 
 from __future__ import annotations
 
+from collections import UserList
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -95,7 +96,8 @@ def _selected(positions: pd.Series, key: Any) -> np.ndarray:
     if isinstance(key, slice):
         by_name = isinstance(key.start, str) or isinstance(key.stop, str)
     else:
-        key = np.atleast_1d(np.asarray(key))
+        # scikit-learn 1.6 has the remainder in a list that warns when it is read.
+        key = np.atleast_1d(key.data if isinstance(key, UserList) else np.asarray(key))
         by_name = isinstance(key[0], str)
     return (positions.loc if by_name else positions.iloc)[key].to_numpy()
 

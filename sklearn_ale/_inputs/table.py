@@ -100,6 +100,9 @@ class ArrayTable(Table):
         result = (
             source.take(rows, axis=0) if source.flags.c_contiguous else source[rows]
         )
+        # What a pipeline puts out can be integers in one batch and floats in another.
+        dtypes = {result.dtype, *(edit.donor.native.dtype for edit in edits)}
+        result = result.astype(np.result_type(*dtypes), copy=False)
         for positions, columns, donor, donor_rows in edits:
             result[positions[:, None], columns] = donor.native[donor_rows]
         return result

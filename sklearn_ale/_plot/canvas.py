@@ -54,7 +54,7 @@ class Canvas(Artist):
     def __init__(self) -> None:
         super().__init__()
         self.set_in_layout(False)
-        self.feature: tuple[str, bool] | None = None
+        self.kind: str | None = None
         self.owns_figure = False
         self.inner_axes: list[Axes] = []  # the panels, if the axes are a bounding box
         self.n_series = 0

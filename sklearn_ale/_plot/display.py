@@ -17,7 +17,8 @@ from .._engine.runner import Runner
 from .._engine.study import Inputs, Study
 from .._inputs.options import Options, check_choice
 from .._ranking import strongest_first
-from .panels import PAIR_KINDS, PanelMaker, check_n_axes, check_n_panels, choose_outputs
+from .panels import check_n_axes, check_n_panels
+from .planning import PAIR_KINDS, PanelMaker, choose_outputs
 
 Keywords = Mapping[str, Any] | None
 

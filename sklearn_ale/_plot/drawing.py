@@ -15,6 +15,8 @@ from .panels import CurvePanel, Panel
 from .surfaces import draw_surface
 from .text import PLAIN
 
+_HEAT_MAP = "a heat map"
+
 
 def draw_panels(
     axes: Sequence[Axes], panels: Sequence[Panel], style: Style
@@ -32,26 +34,25 @@ def draw_panels(
     return drawn, draw_legend(plain)
 
 
-def _identity(panel: Panel) -> tuple[str, bool]:
-    if isinstance(panel, CurvePanel):
-        return panel.grid.name, panel.grid.is_categorical
-    return "a pair", False
+def _kind(panel: Panel) -> str:
+    if not isinstance(panel, CurvePanel):
+        return _HEAT_MAP
+    return "a categorical feature" if panel.grid.is_categorical else "a numeric feature"
 
 
 def _check_free_for(ax: Axes, panel: Panel) -> None:
-    there, new = Canvas.of(ax).feature, _identity(panel)
-    is_map = not isinstance(panel, CurvePanel)
-    if there is not None and (is_map or there[0] == "a pair" or there[1] != new[1]):
+    there, new = Canvas.of(ax).kind, _kind(panel)
+    if there is not None and (there != new or new == _HEAT_MAP):
         raise ValueError(
-            f"Cannot draw {new[0]} over {there[0]}: a heat map, or a categorical and "
-            "a numeric feature, do not overlay. Use other axes, list the same "
-            "features in the same order, or draw pairs with pair_kind='slices'."
+            f"The axes show {there}, and that and {new} do not overlay. Use other "
+            "axes, list the same features in the same order, or draw pairs with "
+            "pair_kind='slices'."
         )
 
 
 def _draw(ax: Axes, panel: Panel, style: Style, first_series: int) -> Drawn:
     canvas = Canvas.of(ax)
-    canvas.feature = _identity(panel)
+    canvas.kind = _kind(panel)
     if not isinstance(panel, CurvePanel):
         return draw_surface(ax, panel, style)
     draw = draw_levels if panel.grid.is_categorical else draw_curves

@@ -59,7 +59,7 @@ def _within(box: Axes, panels: Sequence[Panel], n_cols: int) -> list[Axes]:
     canvas, spec = Canvas.of(box), box.get_subplotspec()
     if len(canvas.inner_axes) == len(panels):
         return canvas.inner_axes
-    if canvas.inner_axes or canvas.feature or spec is None:
+    if canvas.inner_axes or canvas.kind or spec is None:
         raise ValueError(
             f"`ax` cannot be split into {len(panels)} panels: it is in use, or is not "
             "a subplot. Pass a fresh subplot, or an array with one axes per panel."

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from math import prod
 
 import numpy as np
 
@@ -59,6 +60,11 @@ def active(request: Request, n_rows: int) -> np.ndarray:
     for placement in request:
         mask &= placement.bins < placement.axis.n_bins + (len(request) == 1)
     return mask
+
+
+def count_stops(effects: Iterable[Sequence[Axis]]) -> int:
+    """The most predictions that brute force makes for each row."""
+    return sum(prod(axis.n_stops for axis in axes) for axes in effects)
 
 
 def stop_shape(request: Request) -> tuple[int, ...]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from math import prod
+from functools import partial
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -15,7 +16,7 @@ from .._inputs.response import Response
 from .._inputs.sample import Sample
 from .._inputs.wrappers import flatten
 from .additive import AdditivePredictor
-from .base import NoStructure, Predictor
+from .base import NoStructure, Predictor, count_stops
 from .encoding import Encoding, patchable_steps
 from .opaque import OpaquePredictor
 from .stages import read_stage
@@ -26,6 +27,8 @@ from .verify import verify
 _SMALL_JOB = 5_000
 
 Assignment = dict[Effect, Predictor]
+# Whether the tree kernel is worth getting ready for a model.
+Pays = Callable[[Any], bool]
 
 
 def brute_predictor(
@@ -41,14 +44,13 @@ def assign_predictors(
 ) -> Assignment:
     """Raise `NoStructure` if `method` is "structure" and there is no fast path."""
     brute = brute_predictor(response, sample, effects)
-    n_predictions = len(sample) * sum(prod(a.n_stops for a in axes) for axes in effects)
-    if method == "structure" or (method == "auto" and n_predictions > _SMALL_JOB):
-        try:
-            budget = None if method == "structure" else n_predictions
-            return _structure(response, sample, effects, brute, budget)
-        except NoStructure:
-            if method == "structure":
-                raise
+    is_small = len(sample) * count_stops(effects) <= _SMALL_JOB
+    if method == "structure":
+        return _structure(response, sample, effects, brute, lambda model: True)
+    if method == "auto" and not is_small:
+        with suppress(NoStructure):
+            pays = partial(kernel_pays, effects=effects, n_rows=len(sample))
+            return _structure(response, sample, effects, brute, pays)
     return dict.fromkeys(effects, brute)
 
 
@@ -57,7 +59,7 @@ def _structure(
     sample: Sample,
     effects: Sequence[Effect],
     brute: Predictor,
-    budget: int | None,
+    pays: Pays,
 ) -> Assignment:
     steps = flatten(response.model)
     example = sample.take(slice(1)).table
@@ -77,7 +79,7 @@ def _structure(
     assignment: Assignment = {}
     try:
         if lookups := [axes for axes in effects if all(map(encoding.is_lookup, axes))]:
-            assignment = checked(_read_model(response, encoding, budget), lookups)
+            assignment = checked(_read_model(response, encoding, pays), lookups)
     except NoStructure:
         if not encoding.steps:
             raise
@@ -86,9 +88,7 @@ def _structure(
     return assignment
 
 
-def _read_model(
-    response: Response, encoding: Encoding, budget: int | None
-) -> Predictor:
+def _read_model(response: Response, encoding: Encoding, pays: Pays) -> Predictor:
     model = response.model
     n_inputs = encoding.example.n_columns
     if getattr(model, "n_features_in_", n_inputs) != n_inputs:
@@ -98,18 +98,16 @@ def _read_model(
     try:
         if stage := read_stage(model, response.source):
             return AdditivePredictor(response, encoding, stage)
-        return _read_trees(response, encoding, budget)
+        return _read_trees(response, encoding, pays)
     except (AttributeError, LookupError) as error:  # a release changed its internals
         raise NoStructure(f"this version of {_kind(model)} cannot be read") from error
 
 
-def _read_trees(
-    response: Response, encoding: Encoding, budget: int | None
-) -> Predictor:
+def _read_trees(response: Response, encoding: Encoding, pays: Pays) -> Predictor:
     model = response.model
     if (reader := reader_for(model)) is None:
         raise NoStructure(f"the structure of {_kind(model)} is not known")
-    if budget is not None and not kernel_pays(model, budget):
+    if not pays(model):
         raise NoStructure("brute force is quicker for a job this small")
     try:
         from .trees.predictor import TreePredictor

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from .._grid.builder import Effect
 from .._inputs.sample import Sample
 from .._inputs.wrappers import inherits
-from .base import NoStructure, Predictor, active, describe, place_rows
+from .base import NoStructure, Predictor, active, count_stops, describe, place_rows
 
 _PREDICTIONS = 1_000
 _ROWS = (4, 64)
@@ -26,7 +25,7 @@ def verify(
     model: Any,
 ) -> None:
     """Raise `NoStructure` on a mismatch. The model's own errors pass through."""
-    n_stops = sum(prod(axis.n_stops for axis in axes) for axes in effects)
+    n_stops = count_stops(effects)
     batch = sample.take(
         sample.evenly_spaced(int(np.clip(_PREDICTIONS // n_stops, *_ROWS)))
     ).table

@@ -317,3 +317,9 @@ def walk_trees(
             else:
                 for i in range(n_forked):
                     _follow_pairs(tree, work.forked[0, i], rows, work, single, pairs)
+
+
+def is_loaded(with_pairs: bool) -> bool:
+    """Whether this form of the kernel can run without being compiled or loaded."""
+    forms = {types[-1] != numba.types.none for types in walk_trees.signatures}
+    return with_pairs in forms

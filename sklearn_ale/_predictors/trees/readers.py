@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from ..._grid.builder import Effect
 from ..._inputs.table import Table
 from ..._inputs.wrappers import exact_name
+from ..base import count_stops
 from .format import Forest
 from .read_lightgbm import read_lightgbm
 from .read_sklearn import read_boosting, read_forest, read_histogram_boosting
@@ -42,10 +44,13 @@ def reader_for(model: Any) -> Reader | None:
     return _READERS.get(_family(model))
 
 
-def kernel_pays(model: Any, n_predictions: int) -> bool:
+def kernel_pays(model: Any, effects: Sequence[Effect], n_rows: int) -> bool:
     """Whether brute force would take longer than getting the kernel ready."""
     family = _family(model)
-    setup = 0.0 if f"{__package__}.kernel" in sys.modules else _LOAD_SECONDS
+    n_predictions = n_rows * count_stops(effects)
+    kernel = sys.modules.get(f"{__package__}.kernel")
+    is_loaded = kernel and all(kernel.is_loaded(n == 2) for n in set(map(len, effects)))
+    setup = 0.0 if is_loaded else _LOAD_SECONDS
     if family in _WALK_SECONDS:
         return (
             n_predictions * _n_boosted_trees(family, model) * _WALK_SECONDS[family]
