@@ -123,6 +123,8 @@ def accumulated_local_effects(
             The standard deviation of the effect over the rows.
         heterogeneity : ndarray of shape (n_outputs,) or None
             How much rows disagree with a curve, on the same scale.
+        rounding : float
+            Effects smaller than about this can be rounding in the predictions.
         lower, upper, band, confidence_level
             Only with a band: its limits, shaped like `average`, its kind ("rows" or
             "refits") and its level.

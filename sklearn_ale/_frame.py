@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch
 
+from ._inputs.column import as_objects
+
 
 def tidy_frame(results: Iterable[Bunch]) -> pd.DataFrame:
     parts = []
@@ -44,10 +46,7 @@ def tidy_frame(results: Iterable[Bunch]) -> pd.DataFrame:
 def _columns(result: Bunch) -> dict[str, np.ndarray]:
     arrays = {"effect": result.average}
     arrays |= {name: result[name] for name in ("lower", "upper") if name in result}
-    grids = [
-        pd.Index(v, tupleize_cols=False).astype(object).to_numpy()
-        for v in result.grid_values
-    ]
+    grids = [as_objects(v) for v in result.grid_values]
     if result.missing is not None:
         grids[0] = np.append(grids[0], np.nan)
         extra = {"effect": result.missing}

@@ -17,7 +17,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._decomposition import ale_decomposition
-from ._engine.refits import weight_keyword
+from ._inputs.fitting import weight_keyword
 from ._inputs.frames import as_table
 from ._inputs.options import Options
 from ._inputs.sample import check_weights

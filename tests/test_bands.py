@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from catboost import CatBoostRegressor
+from lightgbm import LGBMRegressor
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -8,11 +10,12 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.model_selection import GridSearchCV, TimeSeriesSplit, cross_validate
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import additive, correlated, encoded, interacting, mixed_frame
+from xgboost import XGBRegressor
 
 from sklearn_ale import ALEDisplay, ale_decomposition
 from sklearn_ale import accumulated_local_effects as ale
@@ -245,3 +248,59 @@ def test_bad_cv_results():
         ALEDisplay.from_cv_results(folds, X.head(100))
     with pytest.raises(ValueError, match="use from_estimator"):
         ALEDisplay.from_cv_results(folds, X, confidence_level=0.9)
+
+
+def test_folds_on_different_ranges_line_up():
+    X = np.arange(300.0)[:, None]
+    folds = cross_validate(
+        LinearRegression(),
+        X,
+        2 * X[:, 0],
+        cv=TimeSeriesSplit(3),
+        return_estimator=True,
+        return_indices=True,
+    )
+    result = ALEDisplay.from_cv_results(folds, X).ale_results[0]
+    assert result.grid_values[0][0] == 75
+    assert np.nanmax(abs(result.replicates - result.average)) < 1e-9
+    assert np.isnan(result.upper[0, 0])
+
+
+def test_refits_keep_the_choice_of_a_search():
+    X = correlated()
+    y = X[:, 0] + 2 * correlated(seed=1)[:, 0]
+    search = GridSearchCV(
+        RandomForestRegressor(2, random_state=0), {"max_depth": [1, None]}
+    ).fit(X, y)
+    found, expected = (
+        ale(m, X, 1, y=y, n_refits=3, random_state=0)
+        for m in (search, search.best_estimator_)
+    )
+    assert_array_equal(found.replicates, expected.replicates)
+
+
+@pytest.mark.filterwarnings("ignore:.*eval_set")
+@pytest.mark.parametrize("library", ["lightgbm", "catboost", "xgboost"])
+def test_refits_keep_what_a_booster_was_told_in_fit(library):
+    X = pd.DataFrame({"hour": np.arange(1200) % 12})
+    y = X["hour"] % 2.0
+    if library == "lightgbm":
+        model = LGBMRegressor(
+            n_estimators=3,
+            num_leaves=2,
+            learning_rate=1,
+            min_data_per_group=5,
+            verbose=-1,
+        )
+        model.fit(X, y, categorical_feature=["hour"])
+    elif library == "catboost":
+        model = CatBoostRegressor(
+            9, 1, 4, one_hot_max_size=12, verbose=0, allow_writing_files=False
+        )
+        model.fit(X, y, cat_features=["hour"])
+    else:
+        model = XGBRegressor(early_stopping_rounds=2).fit(
+            X, y, eval_set=[(X, y)], verbose=False
+        )
+    result = ale(model, X, "hour", y=y, n_refits=2, random_state=0)
+    assert abs(result.replicates - result.average).max() < 0.2 < result.importance

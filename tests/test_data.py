@@ -85,8 +85,8 @@ def test_the_model_sees_the_dtype_it_was_given(kind, grid):
 
     def model(moved):
         assert moved.dtypes.equals(X.dtypes)
-        if kind in ("date", "timestamps"):
-            assert type(moved["x"][0]) is type(X["x"][0])
+        if kind in ("date", "timestamps", "decimal"):
+            assert type(moved["x"].iloc[0]) is type(X["x"][0])
         return 2 * in_steps(moved["x"], X["x"][0])
 
     result = ale(model, X, "x", grid=grid, grid_resolution=2)
@@ -271,3 +271,45 @@ def test_columns_that_are_picked_by_name_may_come_in_any_order():
 def test_one_row():
     result = ale_decomposition(interacting, mixed_frame().head(1), pairs="all")
     assert_array_equal(result.transform(mixed_frame()), 0)
+
+
+@pytest.mark.parametrize(
+    "labels", [np.arange(50) + 1000, [f"id {i}" for i in range(50)]]
+)
+def test_steps_can_join_on_the_index(labels):
+    X = pd.DataFrame({"x": np.arange(50.0)}, index=labels)
+    side = pd.Series(2.0, X.index, name="slope")
+
+    def model(rows):
+        joined = rows.join(side).join(rows.add_suffix("_again")).fillna(0)
+        return joined["x_again"] * joined["slope"]
+
+    result = ale(model, X, "x")
+    assert_allclose(result.average[0], 2 * (result.grid_values[0] - 24.5))
+
+
+def test_steps_can_rely_on_a_default_index():
+    X = pd.DataFrame({"x": np.arange(50.0)})
+    result = ale(
+        lambda X: X.assign(y=pd.Series(2 * X["x"].to_numpy()))["y"],
+        X,
+        "x",
+        batch_size=20,
+    )
+    assert_allclose(result.average[0], 2 * (result.grid_values[0] - 24.5))
+
+
+def test_periods_keep_their_order():
+    months = pd.period_range("2020-01", periods=6, freq="M")
+    X = pd.DataFrame({"month": months.repeat(10), "x": correlated(60)[:, 0]})
+    result = ale(lambda X: X["month"].dt.month, X, "month", center="first")
+    assert_allclose(result.average[0], range(6))
+
+
+@pytest.mark.parametrize("kind", COLUMNS)
+def test_every_dtype_tabulates_and_draws(kind):
+    X = pd.DataFrame({"x": COLUMNS[kind]})
+    result = ale_decomposition(
+        lambda m: in_steps(m["x"], X["x"][0]), X, grid_resolution=3
+    )
+    assert len(result.to_frame()) == len(result.plot().lines_[0, 0].get_xdata()) == 3

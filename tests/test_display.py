@@ -335,3 +335,32 @@ def test_a_decomposition_draws_what_is_asked():
     )
     with pytest.raises(ValueError, match="was not computed"):
         result.plot(["b"])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rounding_is_not_drawn_as_an_interaction(dtype):
+    display = ALEDisplay.from_estimator(
+        lambda X: (1e7 + 1e5 * np.sin(X).sum(axis=1)).astype(dtype), X, [(0, 1)]
+    )
+    mesh = display.heatmaps_[0, 0]
+    assert 0 < abs(mesh.get_array()).max() < mesh.norm.vmax / 50
+    assert display.contours_[0, 0] is None
+
+
+def test_a_sentinel_date_draws():
+    days = np.arange(300).astype("M8[D]").astype("M8[s]")
+    days[::10] = np.datetime64("9999-12-31")
+    data = pd.DataFrame({"end": days, "x": X[:, 0]})
+    assert "end" in texts(
+        ALEDisplay.from_estimator(lambda X: X["x"], data, ["end", ("end", "x")])
+    )
+
+
+def test_panels_on_plain_subplots_do_not_overlap():
+    axes = plt.subplots(1, 3, figsize=(12, 4))[1]
+    data = FRAME.assign(colour=FRAME["colour"] + " with a long name")
+    ALEDisplay.from_estimator(
+        interacting, data, ["a", "colour", ("a", "count")], ax=axes
+    )
+    left, middle, right = (ax.get_tightbbox() for ax in axes)
+    assert left.x1 < middle.x0 and middle.x1 < right.x0

@@ -12,6 +12,7 @@ from support import (
     terms,
 )
 
+from sklearn_ale import ALEDisplay
 from sklearn_ale import accumulated_local_effects as ale
 
 
@@ -79,7 +80,9 @@ def test_a_group_has_values_only_within_its_data_and_bridges_gaps(center):
     assert known.tolist() == [False, True, True, True, True, True, True, False]
     assert np.isfinite(steep.upper[0, known]).all()
     assert (steep.average[0, 1] == 0) == (center == "first")
-    assert np.all(np.diff(steep.average[0, known]) > 0)
+    assert_equal_up_to_constant(
+        steep.average[0, known], 5 * result.grid_values[0][known]
+    )
 
 
 @pytest.mark.parametrize("feature", ["a", "colour"])
@@ -97,3 +100,36 @@ def test_a_group_without_any_value_is_blank():
     result = ale(interacting, X, "a", by=X["a"].isna(), confidence_level=0.9)
     assert np.isnan(result.groups[True].average).all()
     assert_allclose(result.groups[False].average, result.average)
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("steps_in", ["small", "big"])
+def test_a_jump_is_not_copied_into_a_small_groups_gaps(seed, steps_in):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {"x": rng.random(2000), "g": np.where(rng.random(2000) < 0.03, "small", "big")}
+    )
+    result = ale(lambda X: (X["x"] > 0.5) * (X["g"] == steps_in), X, "x", by="g")
+    small, jump = (
+        result.groups["small"],
+        np.searchsorted(result.grid_values[0], 0.5) - 1,
+    )
+    rises = np.nan_to_num(np.diff(small.average[0]))
+    assert_allclose(np.delete(rises, jump), 0, atol=1e-12)
+    if small.counts[jump]:
+        assert_allclose(rises[jump], steps_in == "small", atol=1e-12)
+
+
+def test_a_gap_widens_the_groups_band_and_is_drawn_as_one():
+    X = pd.DataFrame({"x": np.linspace(0, 3, 300), "slope": np.tile([0.0, 4.0], 150)})
+    gappy = (X["slope"] == 0) & ~X["x"].between(1, 2)
+    options = {
+        "custom_values": {"x": range(4)},
+        "center": "first",
+        "confidence_level": 0.95,
+    }
+    result = ale(lambda X: X["x"] * X["slope"], X, "x", by=gappy, **options)
+    group = result.groups[True]
+    assert group.upper[0, 1] < 1e-9 and group.upper[0, 2] > 3.9
+    line = ALEDisplay([result]).plot().lines_[0, 0, 1]
+    assert np.isnan(line.get_ydata()).tolist() == [False, False, True, False, False]

@@ -220,3 +220,26 @@ def test_boosting_libraries(library, y):
     )
     assert found.is_categorical == [True]
     assert_allclose(found.average, expected.average[-len(found.average) :], atol=1e-5)
+
+
+@pytest.mark.parametrize("final", ["encoder", "native"])
+def test_categories_are_found_by_name_behind_feature_engineering(final):
+    def engineer(X):
+        return X.assign(square=X["x"] ** 2)[["square", "kids", "code", "x"]]
+
+    data = CODED.assign(kids=10 * (np.arange(300) % 3))
+    native = HistGradientBoostingRegressor(categorical_features=["code"], max_iter=3)
+    last = (
+        coded(OneHotEncoder(handle_unknown="ignore")) if final == "encoder" else native
+    )
+    model = make_pipeline(FunctionTransformer(engineer), last).fit(data, TARGET)
+    data.loc[0, "code"] = 999
+    effects = ale_decomposition(model, data).effects
+    assert [e.is_categorical[0] for e in effects.values()] == [False, True, False]
+
+
+def test_a_column_that_only_feature_engineering_reads_counts_as_used():
+    keep_x = make_column_transformer(("passthrough", ["x"]))
+    engineer = FunctionTransformer(lambda X: X.assign(x=X["x"] + X["code"]))
+    model = make_pipeline(engineer, keep_x, Ridge()).fit(CODED, TARGET)
+    assert list(ale_decomposition(model, CODED).effects) == ["x", "code"]

@@ -198,7 +198,8 @@ def test_any_result_draws_and_tabulates(problem, pair_kind):
         result.plot(pair_kind=pair_kind).figure_.savefig(io.BytesIO(), dpi=20)
     except ValueError as error:
         assert "too extreme to draw" in str(error)
-    plt.close("all")
+    finally:
+        plt.close("all")
     assert len(result.to_frame()) >= sum(
         effect.average.size for effect in result.effects.values()
     )

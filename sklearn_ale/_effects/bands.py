@@ -52,18 +52,34 @@ def _source_covariance(estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
     )
     covariance = residuals @ products.transpose(0, 3, 1, 2) @ residuals.swapaxes(2, 3)
 
-    # A cell with one row shows no spread, and borrows that of its neighbours.
-    is_lone = (estimate.cell_weight > 0) & ~has_spread
-    if is_lone.any():
-        per_row = (estimate.cell_std**2 * inflation) @ estimate.layout.nearest(
-            has_spread
-        ).T
-        if not has_spread.any():
-            per_row += estimate.cell_mean[:, is_lone].var(axis=1, keepdims=True)
-        borrowed = estimate.at_slots(per_row * is_lone) * (estimate.on_grid.weight > 0)
-        for slot in range(borrowed.shape[1]):
-            covariance[:, :, slot, slot] += borrowed[:, slot]
+    if not has_spread.all():
+        # Each of the bins that feed a cell carries an equal part.
+        n_feeding = estimate.sum_cells(np.ones((1, len(source))))
+        unseen = estimate.at_slots(
+            _unseen_variance(estimate, has_spread, inflation) / n_feeding
+        )
+        for slot in range(unseen.shape[1]):
+            covariance[:, :, slot, slot] += unseen[:, slot]
     return source, covariance
+
+
+def _unseen_variance(
+    estimate: Estimate, has_spread: np.ndarray, inflation: np.ndarray
+) -> np.ndarray:
+    """The variance of the cells that have too few rows to show it."""
+    is_occupied = estimate.cell_weight > 0
+    if (pooled := estimate.pooled) is not None:
+        # A group's effect there could be that of any of the rows.
+        guessed = ~is_occupied * (estimate.filled_mean - pooled.filled_mean) ** 2
+        return ~has_spread * pooled.cell_std**2 + guessed
+    is_lone = is_occupied & ~has_spread
+    if not is_lone.any():
+        return np.zeros_like(estimate.cell_std)
+    if not has_spread.any():
+        return is_lone * estimate.cell_mean[:, is_lone].var(axis=1, keepdims=True)
+    return is_lone * (
+        (estimate.cell_std**2 * inflation) @ estimate.layout.nearest(has_spread).T
+    )
 
 
 def _inflation(leverage: np.ndarray, has_spread: np.ndarray) -> np.ndarray:

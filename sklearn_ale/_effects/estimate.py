@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
+from .gaps import bridge
 from .layout import Layout
 from .tally import Tally, ratio, sum_by
 
@@ -19,7 +20,7 @@ class Estimate:
     def __init__(
         self, layout: Layout, tally: Tally, pooled: Estimate | None = None
     ) -> None:
-        self.layout, self.tally = layout, tally
+        self.layout, self.tally, self.pooled = layout, tally, pooled
         self.on_grid = tally.take(layout.bins)
         self.total_weight = self.on_grid.weight.sum()
         # How the rows of each bin spread their weight over its corners.
@@ -29,7 +30,7 @@ class Estimate:
         )
         self._average_cells()
         self.fill: sparse.csr_array | None = None
-        self.filled_mean = self._fill_empty_cells(pooled)
+        self.filled_mean = self._fill_empty_cells()
         self.step_shares = (
             [self._step_shares(0), self._step_shares(1)] if self.is_pair else []
         )
@@ -67,21 +68,17 @@ class Estimate:
             ratio(self.sum_cells(scatter + between), self.cell_weight)
         )
 
-    def _fill_empty_cells(self, pooled: Estimate | None) -> np.ndarray:
+    def _fill_empty_cells(self) -> np.ndarray:
         is_occupied = self.cell_weight > 0
         if is_occupied.all():
             return self.cell_mean
-        if pooled is None:
+        if self.pooled is None:
             self.fill = self.layout.nearest(is_occupied)
             return self.cell_mean @ self.fill.T
-        # A part follows the whole across a gap, at the difference in slope that it
-        # has nearby. That is exact for an additive model and for a varying slope.
-        sizes = self.layout.cell_sizes()
-        if sizes is None:
-            return np.where(is_occupied, self.cell_mean, pooled.filled_mean)
-        per_size = self.layout.nearest(is_occupied).multiply(ratio(np.ones(1), sizes))
-        self.fill = per_size.multiply(sizes[:, None]).tocsr()
-        return pooled.filled_mean + (self.cell_mean - pooled.filled_mean) @ self.fill.T
+        guess = bridge(
+            self.layout, self.cell_mean, is_occupied, self.pooled.filled_mean
+        )
+        return np.where(is_occupied, self.cell_mean, guess)
 
     def _step_shares(self, dimension: int) -> np.ndarray:
         """How the rows of each step on one axis spread over the other's points."""

@@ -68,13 +68,22 @@ class Layout:
         widths = [a.step_widths() for a in self.axes if isinstance(a, NumericAxis)]
         return reduce(np.kron, widths) if len(widths) == len(self.axes) else None
 
+    def _cell_centres(self) -> np.ndarray:
+        grids = np.meshgrid(*(axis.step_centres() for axis in self.axes), indexing="ij")
+        return np.column_stack([grid.ravel() for grid in grids])
+
+    def neighbours(self, is_known: np.ndarray, most: int) -> np.ndarray:
+        """The nearest known cells of every cell, shaped (n_cells, at most `most`)."""
+        known, centres = np.flatnonzero(is_known), self._cell_centres()
+        ranks = 1 + np.arange(min(most, len(known)))
+        return known[KDTree(centres[known]).query(centres, ranks)[1]]
+
     def nearest(self, is_known: np.ndarray) -> sparse.csr_array:
         """A matrix that gives each cell the mean of the nearest known ones."""
         known, unknown = np.flatnonzero(is_known), np.flatnonzero(~is_known)
         rows, columns, shares = [known], [known], [np.ones(len(known))]
         if len(known) and len(unknown):
-            grids = np.meshgrid(*(a.step_centres() for a in self.axes), indexing="ij")
-            centres = np.column_stack([grid.ravel() for grid in grids])
+            centres = self._cell_centres()
             tree = KDTree(centres[known])
             reach = tree.query(centres[unknown])[0] * (1 + 1e-9)
             tied = tree.query_ball_point(centres[unknown], reach)

@@ -26,12 +26,15 @@ class Tally:
     products : (n_outputs, n_terms, n_terms, n_bins), only for bands
         Sums of squared weight times each product of two terms. The terms are powers
         0 and 1 of the fractions, then the slots.
+    rounding : float
+        The size up to which an effect can be the predictions' rounding.
     """
 
     moments: np.ndarray
     mean: np.ndarray
     scatter: np.ndarray
-    products: np.ndarray | None = None
+    products: np.ndarray | None
+    rounding: float
 
     @property
     def weight(self) -> np.ndarray:
@@ -46,6 +49,7 @@ class Tally:
             self.mean + gap * share,
             self.scatter + other.scatter + gap**2 * (self.weight * share),
             None if self.products is None else self.products + other.products,
+            max(self.rounding, other.rounding),
         )
 
     def take(self, bins: np.ndarray | slice) -> Tally:
@@ -55,6 +59,7 @@ class Tally:
             self.mean[..., bins],
             self.scatter[..., bins],
             products,
+            self.rounding,
         )
 
     def split(self, n_groups: int) -> list[Tally]:
@@ -72,7 +77,7 @@ def tally_rows(
 ) -> Tally:
     """Tally predictions shaped (*n_stops, n_outputs, n_rows)."""
     bins, size = _joint_bins(placements, groups, n_groups)
-    local = predictions
+    local, rounding = predictions, _rounding(predictions)
     for dimension in range(len(placements)):
         local = np.diff(local, axis=dimension)
     local = local.reshape(-1, *predictions.shape[-2:])
@@ -85,7 +90,9 @@ def tally_rows(
     mean = ratio(sum_by(bins, _times(local, weights), size), moments[0])
     local -= mean.take(bins, axis=-1)
     local *= local
-    return Tally(moments, mean, sum_by(bins, _times(local, weights), size), products)
+    return Tally(
+        moments, mean, sum_by(bins, _times(local, weights), size), products, rounding
+    )
 
 
 def tally_values(values: np.ndarray, weights: np.ndarray | None) -> Tally:
@@ -103,6 +110,15 @@ def sum_by(index: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
 def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
     """Divide sums by their weight; a sum over nothing gives zero."""
     return numerator / np.where(denominator > 0, denominator, np.inf)
+
+
+def _rounding(predictions: np.ndarray) -> float:
+    """About a hundred of the model's smallest steps, as errors build up on the grid."""
+    bits = np.ascontiguousarray(predictions[..., :64]).view(np.uint64)
+    is_single = not np.any(bits << np.uint64(35))  # the digits that float32 lacks
+    return float(
+        max(predictions.max(), -predictions.min()) * (1e-5 if is_single else 1e-13)
+    )
 
 
 def _joint_bins(

@@ -11,10 +11,11 @@ from sklearn.utils import Bunch
 
 from .._effects.estimate import Estimate
 from .._effects.layout import Layout
-from .._effects.tally import Tally
+from .._effects.tally import Tally, ratio
 from .._grid.builder import Effect
 from .._inputs.options import Options
 from .._inputs.response import make_response
+from .._inputs.sample import Sample
 from .effects import tally_effects
 from .results import describe
 from .runner import Runner
@@ -34,11 +35,21 @@ def check_cv_results(cv_results: Mapping[str, Any], options: Options) -> None:
         )
 
 
+def held_out_sample(sample: Sample, indices: Mapping[str, Any]) -> Sample:
+    """The rows that some fold holds out, which are those to build the grid on."""
+    last = max(np.max(rows) for part in indices.values() for rows in part)
+    if last >= sample.table.n_rows:
+        raise ValueError(
+            f"The folds refer to row {last}, but X has {sample.table.n_rows} rows. "
+            "Pass the X that was given to cross_validate."
+        )
+    return _among(sample, np.concatenate(indices["test"]))
+
+
 def explain_folds(study: Study, cv_results: Mapping[str, Any]) -> list[Bunch]:
     """Pool the local effects of all folds, and keep each fold's as a replicate."""
     folds = zip(cv_results["estimator"], cv_results["indices"]["test"], strict=True)
-    _check_same_rows(study, cv_results["indices"])
-    studies = [_fold_study(study, model, np.asarray(test)) for model, test in folds]
+    studies = [_fold_study(study, model, test) for model, test in folds]
     runners = [Runner(fold) for fold in studies if len(fold.sample)]
     by_effect = zip(*map(tally_effects, runners), strict=True)
     return [
@@ -47,31 +58,21 @@ def explain_folds(study: Study, cv_results: Mapping[str, Any]) -> list[Bunch]:
     ]
 
 
-def _check_same_rows(study: Study, indices: Mapping[str, Any]) -> None:
-    last = max(np.max(rows) for part in indices.values() for rows in part)
-    if last >= study.sample.table.n_rows:
-        raise ValueError(
-            f"The folds refer to row {last}, but X has {study.sample.table.n_rows} "
-            "rows. Pass the X that was given to cross_validate."
-        )
+def _among(sample: Sample, table_rows: np.ndarray) -> Sample:
+    rows = sample.table_rows(np.arange(len(sample)))
+    kept = np.isin(rows, table_rows)
+    weights = None if sample.weights is None else sample.weights[kept]
+    return replace(sample, rows=rows[kept], weights=weights)
 
 
 def _fold_study(study: Study, model: Any, test: np.ndarray) -> Study:
-    sample = study.sample
-    rows = sample.table_rows(np.arange(len(sample)))
-    held_out = np.flatnonzero(np.isin(rows, test))
-    weights = None if sample.weights is None else sample.weights[held_out]
-    response = make_response(model, study.response.scale, sample)
+    response = make_response(model, study.response.scale, study.sample)
     if response.class_list != study.response.class_list:
         raise ValueError(
             "The folds' models have different classes, so their effects do not "
             "compare. Use a stratified splitter."
         )
-    return replace(
-        study,
-        response=response,
-        sample=replace(sample, rows=rows[held_out], weights=weights),
-    )
+    return replace(study, response=response, sample=_among(study.sample, test))
 
 
 def _pooled_result(
@@ -80,12 +81,20 @@ def _pooled_result(
     layout = Layout(effect, study.options.center)
     pooled = Estimate(layout, sum(tallies[1:], tallies[0]))
     result = describe(study, pooled, predictor)
-    folds = [
-        describe(study, Estimate(layout, t, pooled), predictor, is_part=True)
-        for t in tallies
-    ]
-    result.replicates = np.array([fold.average for fold in folds])
-    spread = np.ma.masked_invalid(result.replicates).std(axis=0).filled(np.nan)
+    folds = [_aligned(Estimate(layout, tally, pooled), pooled) for tally in tallies]
+    result.replicates = np.array(
+        [describe(study, fold, predictor).average for fold in folds]
+    )
+    known = np.ma.masked_invalid(result.replicates)
+    spread = np.where(known.count(axis=0) > 1, known.std(axis=0).filled(0), np.nan)
     result.update(lower=result.average - spread, upper=result.average + spread)
     result.update(band="folds", confidence_level=None)
     return result
+
+
+def _aligned(fold: Estimate, pooled: Estimate) -> Estimate:
+    """A fold on only part of the grid has its own zero; move it to the pool's."""
+    if not fold.covered_points().all():
+        gap = (pooled.values - fold.values) @ fold.point_weight
+        fold.values = fold.values + ratio(gap, fold.total_weight)[:, None]
+    return fold

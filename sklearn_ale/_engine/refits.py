@@ -6,17 +6,20 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn import get_config
-from sklearn.base import clone
 from sklearn.utils import Bunch, check_random_state
 from sklearn.utils.parallel import delayed
-from sklearn.utils.validation import has_fit_parameter
 
 from .._inputs.column import read_column
+from .._inputs.fitting import (
+    category_keywords,
+    is_frozen,
+    seeded_clone,
+    settled,
+    weight_keyword,
+)
 from .._inputs.options import Options
 from .._inputs.response import make_response
 from .._inputs.roles import Roles
-from .._inputs.wrappers import exact_name, inherits
 from .batches import SharedByTasks, progress_bar
 from .effects import estimate_effects
 from .runner import Runner
@@ -38,7 +41,7 @@ class Bootstrap(SharedByTasks):
     @classmethod
     def prepare(cls, study: Study) -> Bootstrap:
         model, sample = study.response.model, study.sample
-        if study.response.source == "call" or _is_frozen(model):
+        if study.response.source == "call" or is_frozen(model):
             raise ValueError(
                 "n_refits needs an estimator that can be refitted, not a function or "
                 "a FrozenEstimator. Pass the estimator itself, or use "
@@ -73,24 +76,35 @@ class Bootstrap(SharedByTasks):
         return cls(replace(study, options=quiet), y, required)
 
     def refit(self, seed: int) -> Any:
-        rng = np.random.default_rng(seed)
-        sample, model = self.study.sample, _seeded_clone(self.study.response.model, rng)
-        keyword = None if sample.weights is None else weight_keyword(model)
-        # A model that takes no weights gets them as chances of being drawn.
-        chances = (
-            None
-            if sample.weights is None or keyword
-            else sample.weights / sample.weights.sum()
-        )
-        rows = rng.choice(len(sample), len(sample), p=chances)
+        rng, sample = np.random.default_rng(seed), self.study.sample
+        template = settled(self.study.response.model)
+        model, weights = seeded_clone(template, rng), sample.weights
+        keywords: dict[str, Any] = category_keywords(template)
+        if weights is not None and (keyword := weight_keyword(model)):
+            rows = self._draw(rng, None)
+            keywords[keyword] = weights[rows] * sample.weight_scale
+        else:  # a model that takes no weights gets them as chances of being drawn
+            rows = self._draw(rng, None if weights is None else weights / weights.sum())
+        try:
+            model.fit(
+                sample.table.edited(sample.table_rows(rows), []),
+                self.y[rows],
+                **keywords,
+            )
+        except Exception as error:
+            error.add_note(
+                "Raised while ALE refitted a clone on a bootstrap sample. If `fit` "
+                "needs more than X, y and weights, use ALEDisplay.from_cv_results."
+            )
+            raise
+        return model
+
+    def _draw(self, rng: np.random.Generator, chances: np.ndarray | None) -> np.ndarray:
+        rows = rng.choice(len(self.y), len(self.y), p=chances)
         for codes, minimum in self.required:
             rows = np.concatenate([rows, *_top_up(rows, codes, minimum, rng)])
-        X = sample.table.edited(sample.table_rows(rows), [])
-        weights = {}
-        if keyword and sample.weights is not None:
-            weights[keyword] = sample.weights[rows] * sample.weight_scale
-        model.fit(X, self.y[rows], **weights)
-        return model
+        # In order, the copies of a row stay in one fold of a model's own splits.
+        return np.sort(rows)
 
 
 def add_refit_bands(
@@ -132,60 +146,6 @@ def _parts(results: list[Bunch]) -> list[Bunch]:
         for result in results
         for part in (result, *result.get("groups", {}).values())
     ]
-
-
-def weight_keyword(model: Any) -> str | None:
-    """The keyword by which `fit` hands weights to the final model, if there is one."""
-    if inherits(model, "Pipeline"):
-        name, final = model.steps[-1]
-        inner = weight_keyword(final)
-        return (
-            inner
-            if inner is None or get_config()["enable_metadata_routing"]
-            else f"{name}__{inner}"
-        )
-    if inherits(model, "BaseSearchCV", "RFE"):
-        return weight_keyword(model.estimator)
-    if inherits(model, "TransformedTargetRegressor"):
-        return (
-            "sample_weight"
-            if model.regressor is None
-            else weight_keyword(model.regressor)
-        )
-    # A meta-estimator passes the plain keyword on, which a pipeline inside refuses.
-    members = [
-        v
-        for v in model.get_params().values()
-        if hasattr(v, "fit") and hasattr(v, "predict")
-    ]
-    passes = all(has_fit_parameter(member, "sample_weight") for member in members)
-    return (
-        "sample_weight"
-        if passes and has_fit_parameter(model, "sample_weight")
-        else None
-    )
-
-
-def _is_frozen(model: Any) -> bool:
-    if exact_name(model) == "Pipeline":
-        return _is_frozen(model.steps[-1][1])
-    return exact_name(model) == "FrozenEstimator"
-
-
-def _seeded_clone(estimator: Any, rng: np.random.Generator) -> Any:
-    model = clone(estimator)
-    parameters = model.get_params()
-    frozen = tuple(
-        f"{k}__" for k, v in parameters.items() if exact_name(v) == "FrozenEstimator"
-    )
-    unseeded = [
-        name
-        for name, value in parameters.items()
-        if name.rpartition("__")[2] == "random_state"
-        and value is None
-        and not name.startswith(frozen)
-    ]
-    return model.set_params(**{name: int(rng.integers(2**31 - 1)) for name in unseeded})
 
 
 def _level_codes(study: Study) -> list[np.ndarray]:

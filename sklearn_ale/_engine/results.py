@@ -29,22 +29,18 @@ def make_result(study: Study, effect: Effect, tally: Tally, predictor: str) -> B
     if labels:
         result.by = study.sample.group_name
         result.groups = {
-            label: describe(
-                study, Estimate(layout, part, pooled), predictor, is_part=True
-            )
+            label: describe(study, Estimate(layout, part, pooled), predictor)
             for label, part in zip(labels, parts, strict=True)
         }
     return result
 
 
-def describe(
-    study: Study, estimate: Estimate, predictor: str, is_part: bool = False
-) -> Bunch:
-    """`is_part` blanks the points at which a part of the rows has no data."""
+def describe(study: Study, estimate: Estimate, predictor: str) -> Bunch:
+    """The result for all rows, or for a part, which is blank beyond its data."""
     axes, layout = estimate.layout.axes, estimate.layout
     grid = ReportedGrid(axes)
     values = estimate.values
-    if is_part:
+    if estimate.pooled is not None:
         values = np.where(estimate.covered_points(), values, np.nan)
     local_std = np.where(estimate.cell_weight > 0, estimate.cell_std, np.nan)
     scale = study.sample.weight_scale
@@ -60,6 +56,7 @@ def describe(
         local_std=grid.steps(local_std.reshape(len(values), *layout.cell_shape)),
         importance=importance(estimate),
         heterogeneity=None if estimate.is_pair else heterogeneity(estimate),
+        rounding=estimate.tally.rounding,
         feature_names=[axis.name for axis in axes],
         is_categorical=[axis.is_categorical for axis in axes],
         outputs=study.response.output_names(len(values)),

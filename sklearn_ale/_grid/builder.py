@@ -20,6 +20,8 @@ from .edges import SortedColumn, auto_intervals, custom_edges
 from .levels import Levels
 from .similarity import order_by_similarity
 
+_WIDEST_RANGE = 1e307
+
 # The axes of a curve or a pair.
 Effect = tuple[Axis, ...]
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -92,8 +94,10 @@ class GridBuilder:
                 "its custom_values if it has any."
             )
         low, high = as_numbers(ordered.values[[0, -1]]).tolist()
-        if high - low == np.inf:
-            raise ValueError(f"The range of {name!r} overflows a float. Rescale it.")
+        if high - low > _WIDEST_RANGE:
+            raise ValueError(
+                f"The range of {name!r} is too wide for floats. Rescale it."
+            )
         return ordered
 
     def _numeric_axis(

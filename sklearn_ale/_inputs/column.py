@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,7 @@ class Column:
         all_codes = np.full(len(self.values), len(labels))
         all_codes[~self.missing] = codes
         if labels.dtype.kind != "f":
-            labels = pd.Index(labels, tupleize_cols=False).astype(object).to_numpy()
+            labels = as_objects(labels)
         return all_codes, np.append(labels, labels.dtype.type(np.nan))
 
 
@@ -99,12 +100,27 @@ def with_timezone(values: np.ndarray, timezone: Any) -> np.ndarray:
     return pd.DatetimeIndex(values, tz="UTC").tz_convert(timezone).to_numpy()
 
 
+def as_objects(values: np.ndarray, like: Column | None = None) -> np.ndarray:
+    """Python objects, of the type that the column `like` holds if it has objects."""
+    if values.dtype.kind in "mM" and values.dtype != "M8[D]":
+        zoned = with_timezone(values, like and like.timezone)
+        return pd.Index(zoned).astype(object).to_numpy()  # NumPy makes integers of ns
+    if like is not None and like.objects is not None:
+        example = like.objects[0 if like.missing is None else like.missing.argmin()]
+        if isinstance(example, Decimal):
+            return np.array([Decimal(repr(value)) for value in values.tolist()])
+    return values.astype(object)
+
+
 def label_keys(labels: Any) -> list[Any]:
     """Hashable stand-ins for labels, equal across dtypes. Missing is None."""
-    index = pd.Index(
-        labels, dtype=getattr(labels, "dtype", object), tupleize_cols=False
-    )
-    return [None if gone else x for x, gone in zip(index, index.isna(), strict=True)]
+    if not isinstance(labels, np.ndarray):
+        labels = pd.Series(labels, dtype=object).to_numpy()
+    keys = labels.astype("M8[s]") if labels.dtype == "M8[D]" else labels
+    keys = as_objects(keys)
+    return [
+        None if gone else key for key, gone in zip(keys, pd.isna(keys), strict=True)
+    ]
 
 
 def _read_objects(series: pd.Series) -> Column:
@@ -150,7 +166,8 @@ def _read_labels(series: pd.Series) -> Column:
     except TypeError:  # cells that cannot be hashed or compared, such as lists
         text = series.map(repr, na_action="ignore")
         codes, uniques = pd.factorize(text, sort=True)
-    return Column(codes, _or_none(codes < 0), uniques.to_numpy())
+    is_ordered = uniques.inferred_type in ("period", "interval", "time")
+    return Column(codes, _or_none(codes < 0), uniques.to_numpy(), is_ordered)
 
 
 def _or_none(mask: np.ndarray) -> np.ndarray | None:

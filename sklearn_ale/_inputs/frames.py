@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .column import Column, read_column, with_timezone
+from .column import Column, as_objects, read_column
 from .table import ArrayTable, Edit, SparseTable, Table
 
 
@@ -101,6 +101,11 @@ class PandasTable(Table):
     what a model can: objects, nullable and NumPy columns, None and NaN.
     """
 
+    def __init__(self, native: pd.DataFrame, has_labels: bool = True) -> None:
+        """An index that only numbers the rows, as code may rely on, has no labels."""
+        super().__init__(native)
+        self.has_labels = has_labels
+
     @cached_property
     def names(self) -> list[str]:
         return [str(name) for name in self.native.columns]
@@ -109,17 +114,16 @@ class PandasTable(Table):
         return read_column(self.native.iloc[:, index])
 
     def take(self, rows: np.ndarray | slice) -> Self:
-        return type(self)(self.native.iloc[rows])
+        return type(self)(self.native.iloc[rows], self.has_labels)
 
     def select(self, columns: np.ndarray) -> Self:
         return type(self)(self.native.iloc[:, columns])
 
     def like_column(self, index: int, values: np.ndarray) -> Self:
         own = self.native.iloc[:, index]
-        if values.dtype.kind == "M":
-            values = with_timezone(values, self.column(index).timezone)
-        if values.dtype == "datetime64[D]":
-            values = values.astype(object)
+        if own.dtype == object or values.dtype.kind == "M":
+            objects = pd.Series(as_objects(values, self.column(index)), dtype=object)
+            return type(self)(objects.astype(own.dtype).to_frame())
         return type(self)(pd.Series(values).astype(own.dtype).to_frame())
 
     def as_float(self, columns: Sequence[int]) -> Self:
@@ -128,15 +132,13 @@ class PandasTable(Table):
             own = frame.iloc[:, index]
             nullable = not isinstance(own.dtype, np.dtype) or own.hasnans
             frame.isetitem(index, own.astype("Float64" if nullable else "float64"))
-        return type(self)(frame)
+        return type(self)(frame, self.has_labels)
 
     def edited(self, rows: np.ndarray, edits: Sequence[Edit]) -> pd.DataFrame:
         result = self.native.take(rows)
         if np.array_equal(rows, np.arange(self.n_rows)):
             result = result.copy()  # pandas shares memory when every row is taken
-        # Repeated row numbers would trip steps that align on the index. Other
-        # labels, such as dates, can be data to the model, and stay.
-        if result.index.dtype.kind in "iu":
+        if not self.has_labels:
             result.index = pd.RangeIndex(len(rows))
         for index, pool, picks in _pools(self, rows, edits):
             parts = [table.native.iloc[:, at] for table, at in pool]
@@ -169,7 +171,7 @@ def as_table(X: Any) -> Table:
     """Wrap `X` without copying it, unless it is a list or an odd sparse format."""
     table: Table
     if isinstance(X, pd.DataFrame):
-        table = PandasTable(X)
+        table = PandasTable(X, not X.index.equals(pd.RangeIndex(len(X))))
     elif sparse.issparse(X) and X.ndim == 2:
         table = SparseTable(X if X.format in ("csr", "csc") else X.tocsr())
     # To rule out a frame, narwhals would first search for its plugins.

@@ -7,7 +7,7 @@ which outputs a moved feature can reach.
 from __future__ import annotations
 
 from collections import UserList
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,6 +41,8 @@ class Lineage:
     intact: np.ndarray
     blended: frozenset[int] = frozenset()
     names: Sequence[str] | None = None
+    # An unknown step was assumed to leave the columns in place.
+    is_guess: bool = False
 
     @classmethod
     def raw(cls, n_columns: int, names: Sequence[str] | None) -> Lineage:
@@ -63,18 +65,30 @@ class Lineage:
             return self.blend(len(columns))
         source = self.source[columns]
         blended = self.blended if np.any(source == MIXED) else frozenset()
-        return Lineage(source, self.intact[columns] & intact, blended)
+        return Lineage(
+            source, self.intact[columns] & intact, blended, None, self.is_guess
+        )
 
 
-Visitor = Callable[[Any, Lineage], None]
+class Tracer:
+    """How `trace` treats the steps on its way. This one assumes nothing."""
+
+    def enter(self, step: Any, lineage: Lineage) -> Lineage:
+        """The columns that a step is about to get."""
+        return lineage
+
+    def pass_unknown(self, lineage: Lineage) -> Lineage:
+        """The columns after a step that we know nothing about."""
+        return lineage.blend()
 
 
-def trace(step: Any, lineage: Lineage, visit: Visitor | None = None) -> Lineage:
-    """Follow columns through a transformer. `visit` sees each inner step's input."""
+_STRICT = Tracer()
+
+
+def trace(step: Any, lineage: Lineage, tracer: Tracer = _STRICT) -> Lineage:
+    """Follow columns through a fitted transformer."""
     for inner in [] if is_skipped(step) else flatten(step):
-        if visit is not None:
-            visit(inner, lineage)
-        lineage = _trace_step(inner, lineage, visit)
+        lineage = _trace_step(inner, tracer.enter(inner, lineage), tracer)
     return lineage
 
 
@@ -102,19 +116,19 @@ def _selected(positions: pd.Series, key: Any) -> np.ndarray:
     return (positions.loc if by_name else positions.iloc)[key].to_numpy()
 
 
-def _trace_step(step: Any, lineage: Lineage, visit: Visitor | None) -> Lineage:
+def _trace_step(step: Any, lineage: Lineage, tracer: Tracer) -> Lineage:
     name = exact_name(step)
     if name == "ColumnTransformer":
         parts = []
         for branch, inner, read in branches(step, lineage):
             outputs = step.output_indices_[branch]
-            part, width = trace(inner, read, visit), outputs.stop - outputs.start
+            part, width = trace(inner, read, tracer), outputs.stop - outputs.start
             fits = part.source is not None and len(part.source) == width
             parts.append(part if fits else part.blend(width))
         return _side_by_side(parts)
     if name == "FeatureUnion":
         kept = [inner for _, inner in step.transformer_list if inner != "drop"]
-        return _side_by_side([trace(inner, lineage, visit) for inner in kept])
+        return _side_by_side([trace(inner, lineage, tracer) for inner in kept])
     if lineage.source is None:
         return lineage
     if name == "FunctionTransformer" and step.func is None:
@@ -128,7 +142,7 @@ def _trace_step(step: Any, lineage: Lineage, visit: Visitor | None) -> Lineage:
         return lineage.pick(step.get_support(indices=True))
     widths = _widths(name, step)
     if widths is None:
-        return lineage.blend()
+        return tracer.pass_unknown(lineage)
     return lineage.pick(np.repeat(inputs, widths), intact=name in _RELABELLING)
 
 
@@ -178,4 +192,5 @@ def _side_by_side(parts: list[Lineage]) -> Lineage:
         np.concatenate(sources),
         np.concatenate([part.intact for part in parts]),
         frozenset().union(*(part.blended for part in parts)),
+        is_guess=any(part.is_guess for part in parts),
     )

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .column import Column
-from .lineage import Lineage, trace
+from .lineage import MIXED, Lineage, Tracer, trace
 from .table import Table
 from .wrappers import exact_name, inherits, unwrap
 
@@ -28,29 +30,59 @@ _HOLDERS = {
 }
 
 
-class Roles:
-    """What the fitted model says about each column of `table`."""
+class Roles(Tracer):
+    """What the fitted model says about each column of `table`.
+
+    All inputs of an unknown step, such as a user's feature engineering, count as used.
+    Beyond it we look for the raw columns by name, or else in their old places.
+    """
 
     def __init__(self, estimator: Any, table: Table, declared: set[int]) -> None:
         self.used: set[int] = set()
+        self._raw = Lineage.raw(table.n_columns, table.names)
         self._categorical = set(declared)
-        # Levels of encoders that sit behind a step that we cannot see through.
-        self._possible_levels: dict[int, list[Any]] = defaultdict(list)
-        self._follow(estimator, Lineage.raw(table.n_columns, table.names))
+        # For a column that may reach an encoder, the levels which that encoder knows.
+        self._possible_levels: dict[int, set[str]] = defaultdict(set)
+        self._follow(estimator, self._raw)
 
     def is_categorical(self, index: int, column: Column) -> bool:
         if index in self._categorical or not column.is_numeric:
             return True
         if index not in self._possible_levels or column.values.dtype.kind in "mM":
             return False
-        # A cast to strings keeps the column's values; binning it does not.
-        present = (
-            column.values if column.missing is None else column.values[~column.missing]
-        )
-        values = np.unique(present)
-        return any(
-            len(levels) >= len(values) > 2 and _as_text(values) <= _as_text(levels)
-            for levels in self._possible_levels[index]
+        # A column that was cast keeps its values, and one that was binned does not.
+        values = _as_text(column.levels()[1])
+        return 2 * len(values & self._possible_levels[index]) > len(values)
+
+    def enter(self, step: Any, lineage: Lineage) -> Lineage:
+        if lineage.is_guess:
+            lineage = self._realigned(step, lineage)
+        inputs = categorical_inputs(step)
+        chosen = lineage.pick(inputs)
+        for at in np.flatnonzero(chosen.intact):
+            assert chosen.source is not None
+            index = int(chosen.source[at])
+            if lineage.is_guess and hasattr(step, "categories_"):
+                self._possible_levels[index] |= _as_text(step.categories_[inputs[at]])
+            else:
+                self._categorical.add(index)
+        return lineage
+
+    def pass_unknown(self, lineage: Lineage) -> Lineage:
+        self.used |= lineage.used
+        return replace(lineage, names=None, is_guess=True)
+
+    def _realigned(self, step: Any, lineage: Lineage) -> Lineage:
+        names = getattr(step, "feature_names_in_", getattr(step, "feature_names_", []))
+        source = pd.Index(self._raw.names or []).get_indexer(names)
+        source[~np.isin(source, list(self.used | lineage.used))] = MIXED
+        if np.any(source != MIXED):
+            return Lineage(source, source != MIXED, lineage.used, is_guess=True)
+        width = len(lineage.intact)
+        return (
+            lineage
+            if getattr(step, "n_features_in_", width) == width
+            else lineage.blend()
         )
 
     def _follow(self, estimator: Any, lineage: Lineage) -> None:
@@ -61,22 +93,14 @@ class Roles:
                 self.used |= lineage.used
             for step in steps:
                 if not hasattr(step, "fit_resample"):  # samplers act only in fit
-                    lineage = trace(step, lineage, self._note_categories)
+                    lineage = trace(step, lineage, self)
             return self._follow(final, lineage)
         members = _members(estimator, lineage)
         for member, inputs in members:
             self._follow(member, inputs)
         if not members or getattr(estimator, "passthrough", False):
             self.used |= lineage.used
-            self._note_categories(estimator, lineage)
-
-    def _note_categories(self, step: Any, lineage: Lineage) -> None:
-        if inherits(step, "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"):
-            for index in lineage.blended:
-                self._possible_levels[index] += getattr(step, "categories_", [])
-        chosen = lineage.pick(_categorical_inputs(step))
-        if chosen.source is not None:
-            self._categorical.update(chosen.source[chosen.intact].tolist())
+            self.enter(estimator, lineage)
 
 
 def _as_text(values: Any) -> set[str]:
@@ -104,7 +128,7 @@ def _members(estimator: Any, lineage: Lineage) -> list[tuple[Any, Lineage]]:
     return []
 
 
-def _categorical_inputs(step: Any) -> np.ndarray:
+def categorical_inputs(step: Any) -> np.ndarray:
     """Positions of the inputs that a step treats as unordered levels."""
     found: Any = []
     if inherits(step, "_BaseEncoder", "CategoricalNB"):

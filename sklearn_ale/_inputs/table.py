@@ -13,10 +13,9 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
-from .column import Column, read_column
+from .column import Column, as_objects, read_column
 
 
 class Edit(NamedTuple):
@@ -84,9 +83,8 @@ class ArrayTable(Table):
         return type(self)(self.native[:, columns])
 
     def like_column(self, index: int, values: np.ndarray) -> Self:
-        if self.native.dtype == object and values.dtype in ("M8[ns]", "m8[ns]"):
-            # NumPy would turn nanoseconds into plain integers.
-            values = pd.Index(values).astype(object).to_numpy()
+        if self.native.dtype == object:
+            values = as_objects(values, self.column(index))
         return type(self)(values.astype(self.native.dtype)[:, None])
 
     def as_float(self, columns: Sequence[int]) -> Self:

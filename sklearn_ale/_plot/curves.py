@@ -75,7 +75,11 @@ def _draw_series(
     drawn: Drawn,
 ) -> None:
     colour = look["color"]
-    drawn.lines += ax.plot(x, series.values, **look)
+    points = np.array([x, series.values])
+    if series.gaps is not None and series.gaps.any():
+        ax.plot(*points, ":", color=colour, linewidth=0.8)
+        points = np.insert(points, 1 + np.flatnonzero(series.gaps), np.nan, axis=1)
+    drawn.lines += ax.plot(*points, **look)
     if series.band is not None:
         fill = merged(
             {"color": colour, "alpha": 0.22, "linewidth": 0},
@@ -112,9 +116,7 @@ def _missing_strip(ax: Axes, canvas: Canvas) -> Axes:
 
 
 def _frame(ax: Axes, canvas: Canvas, ruler: Ruler) -> None:
-    low, high = canvas.view
-    margin = 0.02 * (high - low) or max(0.5, 1e-6 * abs(high))
-    ax.set_xlim(low - margin, high + margin)
+    ax.set_xlim(ruler.padded(canvas.view))
     if marks := ruler.mark_cuts(ax, "x", canvas.view):
         for stale in canvas.cut_marks:
             stale.remove()

@@ -12,7 +12,7 @@ from sklearn.utils import Bunch, check_scalar
 
 from .._engine.compare import add_comparisons, check_compare
 from .._engine.explain import explain
-from .._engine.folds import check_cv_results, explain_folds
+from .._engine.folds import check_cv_results, explain_folds, held_out_sample
 from .._engine.runner import Runner
 from .._engine.study import Inputs, Study
 from .._inputs.options import Options, check_choice
@@ -202,6 +202,7 @@ class ALEDisplay:
         checked = Options.from_keywords(options)
         check_cv_results(cv_results, checked)
         inputs = Inputs(cv_results["estimator"][0], X, checked)
+        inputs.sample = held_out_sample(inputs.sample, cv_results["indices"])
         return cls._compute_and_plot(
             inputs,
             features,

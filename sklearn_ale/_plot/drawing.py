@@ -9,10 +9,11 @@ from matplotlib.axes import Axes
 
 from .canvas import Canvas, Drawn, Style
 from .curves import draw_curves
+from .layout import keep_inside
 from .legend import draw_legend
 from .levels import draw_levels
-from .panels import CurvePanel, Panel
-from .surfaces import draw_surface
+from .panels import CurvePanel, Panel, SurfacePanel
+from .surfaces import colour_reach, draw_surface
 from .text import PLAIN
 
 _HEAT_MAP = "a heat map"
@@ -28,9 +29,19 @@ def draw_panels(
     curves = [(ax, panel) for ax, panel in placed if isinstance(panel, CurvePanel)]
     plain = [ax for ax, panel in curves if panel.slices_of is None]
     first_series = max((Canvas.of(ax).n_series for ax in plain), default=0)
-    drawn = [_draw(ax, panel, style, first_series) for ax, panel in placed]
+    maps = [panel for panel in panels if isinstance(panel, SurfacePanel)]
+    drawn = []
+    for ax, panel in placed:
+        Canvas.of(ax).kind = _kind(panel)
+        if isinstance(panel, CurvePanel):
+            drawn.append(_draw_effects(ax, panel, style, first_series))
+        else:  # the classes and groups of one pair share their colours
+            alike = [other for other in maps if _names(other) == _names(panel)]
+            drawn.append(draw_surface(ax, panel, style, colour_reach(alike, style)))
     if curves:
         _share_effect_range(curves)
+    for ax in axes:
+        keep_inside(ax)
     return drawn, draw_legend(plain)
 
 
@@ -50,15 +61,17 @@ def _check_free_for(ax: Axes, panel: Panel) -> None:
         )
 
 
-def _draw(ax: Axes, panel: Panel, style: Style, first_series: int) -> Drawn:
-    canvas = Canvas.of(ax)
-    canvas.kind = _kind(panel)
-    if not isinstance(panel, CurvePanel):
-        return draw_surface(ax, panel, style)
+def _names(panel: SurfacePanel) -> list[str]:
+    return [grid.name for grid in panel.grids]
+
+
+def _draw_effects(
+    ax: Axes, panel: CurvePanel, style: Style, first_series: int
+) -> Drawn:
     draw = draw_levels if panel.grid.is_categorical else draw_curves
     if panel.slices_of is None:
         return draw(ax, panel, style, first_series)
-    drawn = draw(ax, panel, style, canvas.n_series)
+    drawn = draw(ax, panel, style, Canvas.of(ax).n_series)
     ax.set_title(panel.title, fontsize="small", **PLAIN)
     draw_legend([ax], panel.slices_of)
     return drawn
@@ -67,7 +80,11 @@ def _draw(ax: Axes, panel: Panel, style: Style, first_series: int) -> Drawn:
 def _share_effect_range(curves: Sequence[tuple[Axes, CurvePanel]]) -> None:
     ranges = [Canvas.of(ax).effect_range for ax, _ in curves]
     low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
-    span = high - low if high > low else 1.0
+    rounding = max(panel.rounding for _, panel in curves)
+    if high - low <= rounding:  # a flat line, not magnified noise
+        high = 100 * rounding or 1.0
+        low = -high
+    span = high - low
     for ax, panel in curves:
         if panel.grid.is_categorical:
             ax.set_xlim(low - 0.06 * span, high + 0.06 * span)

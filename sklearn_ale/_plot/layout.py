@@ -12,11 +12,12 @@ from matplotlib.axes import Axes
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from .canvas import Canvas
-from .levels import MAX_SHOWN
+from .levels import MAX_SHOWN, needs_slant
 from .panels import CurvePanel, Panel, check_n_axes
 
 # Inches
 _PANEL_WIDTH, _PANEL_HEIGHT, _LONE_PANEL = 4.1, 2.8, (5.6, 3.7)
+_LABEL_ROOM = (0.45, 0.0)  # left and right of a subplot
 _LEVEL_HEIGHT, _PANEL_MARGIN = 0.115, 0.6
 
 
@@ -37,6 +38,22 @@ def panel_axes(panels: Sequence[Panel], ax: Any, n_cols: int) -> np.ndarray:
     padded = np.full(ceil(len(axes) / n_cols) * n_cols, None, dtype=object)
     padded[: len(axes)] = axes
     return padded.reshape(-1, n_cols)
+
+
+def keep_inside(ax: Axes) -> None:
+    """Without a layout engine, shrink the axes so that labels spare its neighbours."""
+    figure: Any = ax.figure
+    outer = ax.get_tightbbox() if figure.get_layout_engine() is None else None
+    spec = ax.get_subplotspec()
+    if outer is None or spec is None:
+        return
+    outer, now = outer.transformed(figure.transSubfigure.inverted()), ax.get_position()
+    cell, inch = spec.get_position(figure), figure.dpi / figure.bbox.width
+    left = now.x0 + max(cell.x0 - _LABEL_ROOM[0] * inch - outer.x0, 0)
+    right = now.x1 - max(outer.x1 - cell.x1 - _LABEL_ROOM[1] * inch, 0)
+    if cell.width / 5 < right - left < now.width:
+        ax.set_position((left, now.y0, right - left, now.height))
+        ax.set_in_layout(True)  # which set_position has switched off
 
 
 def _new_figure(panels: Sequence[Panel], n_cols: int) -> list[Axes]:
@@ -67,7 +84,7 @@ def _within(box: Axes, panels: Sequence[Panel], n_cols: int) -> list[Axes]:
     n_rows, cells = _pack(panels, n_cols)
     is_managed = box.figure.get_layout_engine() is not None
     grid = spec.subgridspec(
-        n_rows, n_cols, **({} if is_managed else {"wspace": 0.75, "hspace": 0.45})
+        n_rows, n_cols, **({} if is_managed else {"wspace": 0.35, "hspace": 0.45})
     )
     box.set_axis_off()
     canvas.inner_axes = [box.figure.add_subplot(grid[cell]) for cell in cells]
@@ -98,4 +115,9 @@ def _pack(panels: Sequence[Panel], n_cols: int) -> tuple[int, list[tuple[slice, 
 def _height(panel: Panel) -> float:
     grid = panel.grid if isinstance(panel, CurvePanel) else panel.grids[1]
     n_levels = min(len(grid.values), MAX_SHOWN) * grid.is_categorical
-    return _PANEL_MARGIN + n_levels * _LEVEL_HEIGHT
+    margin = _PANEL_MARGIN
+    if not isinstance(panel, CurvePanel) and n_levels:
+        margin += (
+            0.35 + 0.3 * bool(panel.band_label) + 0.9 * needs_slant(panel.grids[0])
+        )
+    return margin + n_levels * _LEVEL_HEIGHT

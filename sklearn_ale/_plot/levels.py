@@ -34,6 +34,11 @@ def level_axis_label(grid: Grid) -> str:
     )
 
 
+def needs_slant(grid: Grid) -> bool:
+    """Whether the levels' names are too long to stand side by side."""
+    return grid.is_categorical and sum(len(str(v)) + 2 for v in grid.values[:30]) > 28
+
+
 def tick_levels(axis: Any, keys: list[Any], width: int = 26, **style: Any) -> None:
     size = "small" if len(keys) <= 10 else "x-small"
     axis.set_ticks(

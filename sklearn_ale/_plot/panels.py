@@ -31,6 +31,15 @@ class Grid:
             weights.reshape(len(weights), -1).sum(axis=1),
         )
 
+    def tempered_shares(self) -> np.ndarray:
+        """The share of rows below each value, if no value were much the commonest.
+
+        Otherwise a column that is mostly zero would have nothing but a tail.
+        """
+        positive = np.sort(self.weights[self.weights > 0])
+        weights = np.minimum(self.weights, 2 * positive[-3:][:1].sum())
+        return (np.cumsum(weights) - weights / 2) / max(weights.sum(), 1e-300)
+
 
 @dataclass
 class Series:
@@ -38,6 +47,8 @@ class Series:
     values: np.ndarray
     band: np.ndarray | None = None
     missing: float | None = None
+    # The steps on which a group has no rows.
+    gaps: np.ndarray | None = None
     folds: Sequence[np.ndarray] = ()
     comparisons: dict[str, np.ndarray] = field(default_factory=dict)
 
@@ -47,6 +58,7 @@ class CurvePanel:
     grid: Grid
     series: list[Series]
     scale: str
+    rounding: float
     band_label: str | None = None
     # Slices get a legend of their own, with this title.
     slices_of: str | None = None
@@ -62,6 +74,7 @@ class SurfacePanel:
     counts: np.ndarray
     label: str
     title: str
+    rounding: float
     includes_zero: np.ndarray | None = None
     band_label: str | None = None
 

@@ -78,8 +78,10 @@ class PanelMaker:
             return [self._curve(result, outputs, parts)]
         make = self._slices if self.pair_kind == "slices" else self._surface
         keys = list(groups) or [_ALL_ROWS]
+        # Groups are drawn on the view of all rows, so that they compare.
+        whole = {"grid_weights": result.grid_weights}
         return [
-            make(part, output, title, key)
+            make(Bunch(**{**part, **whole}), output, title, key)
             for output in outputs
             for key, (title, part) in zip(keys, parts.items(), strict=True)
         ]
@@ -96,9 +98,14 @@ class PanelMaker:
             own = prefix + shorten(output.name) if len(outputs) > 1 else ""
             for group, part in parts.items():
                 series.append(_series(_joined(self.name, own, group), part, output))
+                if part is not result and not part.is_categorical[0]:
+                    is_drawn = np.isfinite(np.diff(series[-1].values))
+                    series[-1].gaps = (
+                        is_drawn & (part.counts == 0) & (result.counts > 0)
+                    )
         scale = scale_name(result, outputs[0].name if len(outputs) == 1 else None)
         band = band_name(result) if "band" in result else None
-        return CurvePanel(Grid.of(result), series, scale, band)
+        return CurvePanel(Grid.of(result), series, scale, result.rounding, band)
 
     def _surface(
         self, result: Bunch, output: Output, group: str, key: Any
@@ -127,6 +134,7 @@ class PanelMaker:
             counts,
             label,
             _joined(title, self.name, group),
+            result.rounding,
             includes_zero,
             band,
         )
@@ -160,7 +168,12 @@ class PanelMaker:
         )
         scale = scale_name(result, output.name)
         return CurvePanel(
-            grid, series, scale, slices_of=shorten(fixed.name, 18), title=title
+            grid,
+            series,
+            scale,
+            result.rounding,
+            slices_of=shorten(fixed.name, 18),
+            title=title,
         )
 
     def _fixed_values(self, grid: Grid) -> np.ndarray:
@@ -173,9 +186,7 @@ class PanelMaker:
             return grid.values[
                 np.sort(np.argsort(-grid.weights, kind="stable")[:_MAX_SLICES])
             ]
-        below = (np.cumsum(grid.weights) - grid.weights / 2) / max(
-            grid.weights.sum(), 1e-300
-        )
+        below = grid.tempered_shares()
         return grid.values[
             np.unique(abs(below[:, None] - _SLICE_QUANTILES).argmin(axis=0))
         ]

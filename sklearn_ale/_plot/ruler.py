@@ -20,6 +20,7 @@ _DURATION_UNITS = {
     "ms": "ms",
     "us": "µs",
 }
+_CALENDAR = dates.date2num(np.array(["0001-01-02", "9999-12-30"], dtype="M8[D]"))
 # A tail is cut if that hides at most this share of rows, and frees half the panel.
 _MOST_HIDDEN = 0.05
 
@@ -40,7 +41,16 @@ class Ruler:
             if values.dtype.kind == "M"
             else values.astype(np.float64)
         )
-        self.view = _bulk(self.x, grid.weights) if trim else (self.x[0], self.x[-1])
+        largest, span = abs(self.x).max(), self.x[-1] - self.x[0]
+        if largest > 1e150 or (
+            len(self.x) > 1 and span <= max(1e-150, 1e-13 * largest)
+        ):
+            raise ValueError(
+                f"The values of {grid.name!r} are too extreme to draw. Rescale them."
+            )
+        self.view = (
+            _bulk(self.x, grid.tempered_shares()) if trim else (self.x[0], self.x[-1])
+        )
 
     def dress(self, ax: Axes, which: str) -> None:
         """Label and tick the "x" or "y" axis."""
@@ -55,10 +65,21 @@ class Ruler:
             axis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
         else:
             is_whole = bool(np.all(self.x % 1 == 0))
+            if np.ptp(self.view) >= 2e5:  # an offset would run into the axis label
+                axis.set_major_formatter(ticker.EngFormatter(sep=""))
             n_bins = 4 if which == "x" and abs(self.x).max() >= 1e4 else 6
             axis.set_major_locator(
                 ticker.MaxNLocator(n_bins, steps=[1, 2, 2.5, 5, 10], integer=is_whole)
             )
+
+    def padded(self, view: tuple[float, float]) -> tuple[float, float]:
+        """Axis limits with a margin, within the calendar if these are dates."""
+        low, high = view
+        margin = 0.02 * (high - low) or max(0.5, 1e-6 * abs(high))
+        first, last = (
+            _CALENDAR if self.column.values.dtype.kind == "M" else (-np.inf, np.inf)
+        )
+        return max(low - margin, first), min(high + margin, last)
 
     def histogram(self, n_bins: int = 48) -> tuple[np.ndarray, np.ndarray]:
         """Heights up to one, and edges, for where the rows lie within the view."""
@@ -119,14 +140,9 @@ class Ruler:
         )
 
 
-def _bulk(x: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+def _bulk(x: np.ndarray, shares: np.ndarray) -> tuple[float, float]:
     """The range without long, thin tails."""
-    if len(x) < 5 or not weights.any():
-        return x[0], x[-1]
-    # One very common value, such as zero, must not make a tail of all the others.
-    weights = np.minimum(weights, 2 * np.sort(weights)[-3])
-    shares = (np.cumsum(weights) - weights / 2) / max(weights.sum(), 1e-300)
-    if not shares.any():
+    if len(x) < 5 or not shares.any():
         return x[0], x[-1]
     outer_low, low, high, outer_high = np.interp(
         [_MOST_HIDDEN, 0.25, 0.75, 1 - _MOST_HIDDEN], shares, x

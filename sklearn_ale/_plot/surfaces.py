@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from matplotlib.colors import ListedColormap, Normalize
 
 from .._inputs.column import label_keys
 from .canvas import Drawn, Style
-from .levels import level_axis_label, shown_levels, tick_levels
+from .levels import level_axis_label, needs_slant, shown_levels, tick_levels
 from .panels import Grid, SurfacePanel
 from .ruler import Ruler
 from .text import GREY, PLAIN
@@ -61,7 +62,7 @@ class _Side:
             self.ruler.mark_cuts(ax, which, self.ruler.view)
             return
         keys = label_keys(self.grid.values[self.bins])
-        if which == "x" and sum(len(str(key)) + 2 for key in keys) > 28:
+        if which == "x" and needs_slant(self.grid):
             tick_levels(
                 axis,
                 keys,
@@ -77,12 +78,30 @@ class _Side:
         set_limits(self.edges[[0, -1] if which == "x" else [-1, 0]])
 
 
-def draw_surface(ax: Axes, panel: SurfacePanel, style: Style) -> Drawn:
+def _cells(
+    panel: SurfacePanel, style: Style
+) -> tuple[_Side, _Side, np.ndarray, np.ndarray]:
+    """The two sides, and each cell's colour value and whether it is empty, y first."""
     x, y = (_Side(grid, style.trim) for grid in panel.grids)
     colours = y.at_strips(x.at_strips(panel.values)).T
-    is_empty = (panel.counts[np.ix_(x.bins, y.bins)] == 0).T | np.isnan(colours)
-    reach = abs(colours[~is_empty]).max(initial=0)
-    reach = reach if reach > 1e-12 else 1.0  # rounding noise is not an interaction
+    return (
+        x,
+        y,
+        colours,
+        (panel.counts[np.ix_(x.bins, y.bins)] == 0).T | np.isnan(colours),
+    )
+
+
+def colour_reach(panels: Sequence[SurfacePanel], style: Style) -> float:
+    """The end of a colour scale for the occupied cells. Rounding stays white."""
+    cells = (_cells(panel, style)[2:] for panel in panels)
+    reach = max(abs(colours[~is_empty]).max(initial=0) for colours, is_empty in cells)
+    rounding = max(panel.rounding for panel in panels)
+    return reach if reach > rounding else 100 * rounding or 1.0
+
+
+def draw_surface(ax: Axes, panel: SurfacePanel, style: Style, reach: float) -> Drawn:
+    x, y, colours, is_empty = _cells(panel, style)
     hidden = np.isnan(colours) if style.show_empty else is_empty
 
     look: dict[str, Any] = {

@@ -67,6 +67,7 @@ class OpaquePredictor(Predictor):
             yield from zip(moves, np.split(values, ends[:-1], axis=1), strict=True)
 
     def _call(self, batch: Table, encoded: Table, moves: list[_Move]) -> np.ndarray:
+        moves = [move for move in moves if len(move.rows)]
         try:
             edits, start = [], 0
             for move in moves:
@@ -75,21 +76,17 @@ class OpaquePredictor(Predictor):
             rows = np.concatenate([move.rows for move in moves])
             return self.response(encoded.edited(rows, edits))
         except Exception as error:
-            culprits = [move for move in moves if len(move.rows)]
-            if len(culprits) == 1:
-                error.add_note(_doing(culprits))
+            if len(moves) == 1:
+                error.add_note(_doing(moves[0].request))
                 raise
-            failure = error
-        for move in culprits:  # find the one to blame
-            self._call(batch, encoded, [move])
-        failure.add_note(_doing(culprits))
-        raise failure
+        # One at a time shows which move is to blame. None is, if the model only
+        # tripped over the index labels that several moves repeat.
+        return np.hstack([self._call(batch, encoded, [move]) for move in moves])
 
 
-def _doing(moves: list[_Move]) -> str:
-    moved = dict.fromkeys(describe(move.request) for move in moves if move.request)
+def _doing(request: Request) -> str:
     doing = (
-        f"moving {', '.join(moved)}" if moved else "predicting rows of X as they are"
+        f"moving {describe(request)}" if request else "predicting rows of X as they are"
     )
     return f"Raised by the model while ALE was {doing}."
 
@@ -109,7 +106,7 @@ def _packed(
     """Gather moves into calls, because each call to a model has a fixed cost."""
     call, size = [first], len(first.rows)
     for move in moves:
-        if size + len(move.rows) > max_rows:
+        if size and size + len(move.rows) > max_rows:
             yield call
             call, size = [], 0
         call.append(move)
