@@ -59,8 +59,9 @@ def keep_inside(ax: Axes) -> None:
 def _new_figure(panels: Sequence[Panel], n_cols: int) -> list[Axes]:
     n_rows, cells = _pack(panels, n_cols)
     size = (_PANEL_WIDTH * n_cols, _PANEL_HEIGHT * n_rows + 0.2)
-    if len(panels) == 1:
-        size = (_LONE_PANEL[0], max(_LONE_PANEL[1], _height(panels[0]) * 1.15))
+    if n_rows == 1:
+        width, height = _LONE_PANEL if len(panels) == 1 else size
+        size = (width, max(height, 1.15 * max(map(_height, panels))))
     figure = plt.figure(
         figsize=size, layout=ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.08)
     )
@@ -96,6 +97,8 @@ def _pack(panels: Sequence[Panel], n_cols: int) -> tuple[int, list[tuple[slice, 
 
     A long list of levels spans rows, and moves up if it would stick out at the bottom.
     """
+    if len(panels) <= n_cols:
+        return 1, [(slice(0, 1), column) for column in range(len(panels))]
     waiting = {
         i: ceil(_height(panel) / _PANEL_HEIGHT) for i, panel in enumerate(panels)
     }

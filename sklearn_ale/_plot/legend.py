@@ -84,8 +84,8 @@ def draw_legend(axes: Sequence[Axes], title: str | None = None) -> Any:
     labels = sorted(
         entries,
         key=lambda label: (
-            label in _COMPARISONS,
             "band: " in label or "s.d. " in label,
+            label in _COMPARISONS,
         ),
     )
     if len(labels) > _MAX_ENTRIES:

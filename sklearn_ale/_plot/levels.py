@@ -90,7 +90,7 @@ def _background(ax: Axes, canvas: Canvas) -> None:
     ax.tick_params(left=False)
     canvas.side = ax.inset_axes((1.02, 0, 0.17, 1))
     canvas.side.set(xticks=[], yticks=[], frame_on=False)
-    canvas.side.set_xlabel("rows", fontsize="small", color=GREY, labelpad=18)
+    canvas.side.set_title("rows", fontsize="x-small", color=GREY, loc="left", pad=2)
 
 
 def _draw_shares(side: Axes, y: np.ndarray, shares: np.ndarray, style: Style) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -117,8 +118,9 @@ def draw_surface(ax: Axes, panel: SurfacePanel, style: Style, reach: float) -> D
         )
     )
     drawn.contours = _draw_contours(ax, x, y, panel.values, drawn.heatmap.norm, style)
-    notes = _cover_empty(ax, x, y, hidden) + _dot_unsure(ax, x, y, panel, hidden)
-    ax.set_title("\n".join([panel.title, *notes]), fontsize="small", **PLAIN)
+    title = "; ".join([panel.title, *_cover_empty(ax, x, y, hidden)])
+    lines = [*textwrap.wrap(title, 38), *_dot_unsure(ax, x, y, panel, hidden)]
+    ax.set_title("\n".join(lines), fontsize="small", **PLAIN)
     ax.tick_params(labelsize="small", color=GREY)
     ax.grid(False)
     x.dress(ax, "x")
@@ -145,7 +147,7 @@ def _cover_empty(ax: Axes, x: _Side, y: _Side, hidden: np.ndarray) -> list[str]:
         zorder=2.5,
         rasterized=True,
     )
-    return ["grey: no rows"]
+    return ["grey:\N{NO-BREAK SPACE}no\N{NO-BREAK SPACE}rows"]
 
 
 def _dot_unsure(
