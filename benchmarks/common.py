@@ -81,6 +81,13 @@ def times(ratio):
     return f"{ratio:.1f}x" if ratio < 9.95 else f"{ratio:.0f}x"
 
 
+def merged_into(name, rows):
+    """The saved table, with `rows` in place of those that have the same first cell."""
+    with open(FIGURES / f"{name}.csv", newline="") as file:
+        saved = list(csv.DictReader(file))
+    return list({next(iter(row.values())): row for row in saved + rows}.values())
+
+
 def write_table(name, rows):
     """Print rows, which are dicts with the same keys, and save them for the manual."""
     print(pd.DataFrame(rows).to_string(index=False), end="\n\n", flush=True)

@@ -115,6 +115,7 @@ PEERS = {
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     case = joblib.load(sys.argv[2])
+    OnArrays(case["model"]).predict(case["X"][:1000])  # as speed.py does for us
     runs = PEERS[sys.argv[1]](OnArrays(case["model"]), case["X"], case)
     best = min(
         (seconds(run, most=case["repeats"]) for run in runs), default=float("nan")

@@ -13,7 +13,15 @@ from itertools import combinations
 
 import joblib
 import numpy as np
-from common import correlated, duration, plain_loop, seconds, times, write_table
+from common import (
+    correlated,
+    duration,
+    merged_into,
+    plain_loop,
+    seconds,
+    times,
+    write_table,
+)
 from peer_env import PEERS, time_peers
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
@@ -22,10 +30,12 @@ from workloads import SYNTHETIC, adult, synthetic
 
 from sklearn_ale import accumulated_local_effects, ale_decomposition
 
+PARTS = [*SYNTHETIC, "adult", "pairs", "first"]
 OPTIONS = {"grid_resolution": 101, "n_jobs": 2}
 FIRST_CALL = """
 import sys, time, joblib, sklearn_ale
 model, X = joblib.load(sys.argv[1])
+model.predict(X)  # what scikit-learn sets up on first use is neither side's cost
 start = time.perf_counter()
 sklearn_ale.ale_decomposition(model, X, grid_resolution=101, method=sys.argv[2])
 print(time.perf_counter() - start)
@@ -171,19 +181,27 @@ def main():
         help="path of adult.data; by default it is downloaded",
     )
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--only", nargs="+", choices=PARTS, help="redo only these rows")
     arguments = parser.parse_args()
     peers_of = (lambda *args, **kwargs: {}) if arguments.no_peers else time_peers
     warnings.simplefilter("ignore", ConvergenceWarning)
     warnings.filterwarnings("ignore", "X does not have valid feature names")
 
-    rows, single = zip(
-        *(synthetic_rows(name, peers_of) for name in SYNTHETIC), strict=True
-    )
-    rows = [*rows, *adult_rows(arguments.adult, peers_of), pair_row(peers_of)]
-    write_table("speed", [ours for ours, _ in rows])
-    write_table("peers", [theirs for _, theirs in rows])
-    write_table("one_feature", single)
-    write_table("first_call", first_calls(peers_of))
+    wanted = arguments.only or PARTS
+    both = [synthetic_rows(name, peers_of) for name in SYNTHETIC if name in wanted]
+    rows = [row for row, _ in both]
+    if "adult" in wanted:
+        rows += adult_rows(arguments.adult, peers_of)
+    if "pairs" in wanted:
+        rows.append(pair_row(peers_of))
+    tables = {
+        "speed": [ours for ours, _ in rows],
+        "peers": [theirs for _, theirs in rows],
+        "one_feature": [single for _, single in both],
+        "first_call": first_calls(peers_of) if "first" in wanted else [],
+    }
+    for name, table in tables.items():
+        write_table(name, merged_into(name, table) if arguments.only else table)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from .study import Study
 from .workers import Workers, check_can_travel
 
 _BATCH_BYTES, _WIDE_BATCH_BYTES = 28_000_000, 160_000_000
-_FEW_ROWS, _MOST_ROWS = 5_000, 50_000
+_FEW_ROWS, _MOST_ROWS = 5_000, 100_000
 _PROGRESS_STEPS = 20
 
 # Turns one request's predictions on a batch into something that supports `+`.

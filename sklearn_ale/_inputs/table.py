@@ -93,11 +93,11 @@ class ArrayTable(Table):
         return type(self)(self.native.astype(np.float64))
 
     def edited(self, rows: np.ndarray, edits: Sequence[Edit]) -> np.ndarray:
-        # `take` is the faster, but first copies all of an array in another order.
-        source = self.native
-        result = (
-            source.take(rows, axis=0) if source.flags.c_contiguous else source[rows]
-        )
+        # The memory order stays, since a model's speed can depend on it.
+        if self.native.strides[0] < self.native.strides[1]:
+            result = self.native.T.take(rows, axis=1).T
+        else:
+            result = self.native.take(rows, axis=0)
         # What a pipeline puts out can be integers in one batch and floats in another.
         dtypes = {result.dtype, *(edit.donor.native.dtype for edit in edits)}
         result = result.astype(np.result_type(*dtypes), copy=False)

@@ -26,7 +26,12 @@ class AdditivePredictor(Predictor):
     def __init__(self, response: Response, encoding: Encoding, stage: Stage) -> None:
         self.response, self.encoding, self.stage = response, encoding, stage
         self.name = "pipeline+" * bool(encoding.steps) + stage.name
-        self.row_bytes = 8 * len(stage.offset) + encoding.row_bytes
+        native = encoding.example.native
+        is_floats = isinstance(native, np.ndarray) and native.dtype == np.float64
+        is_viewed = is_floats and not encoding.steps
+        self.row_bytes = 8 * len(stage.offset) + (
+            0 if is_viewed else encoding.row_bytes
+        )
         self.tables = {}
         for axis, patch in encoding.patches.items():
             table = stage.terms(as_matrix(patch.donor), patch.columns)

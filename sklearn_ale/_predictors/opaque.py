@@ -9,7 +9,7 @@ import numpy as np
 
 from .._grid.axis import STAY
 from .._inputs.response import Response
-from .._inputs.table import Table
+from .._inputs.table import ArrayTable, Table
 from .base import Answers, Predictor, Request, active, describe, stop_shape
 from .encoding import Encoding, Shift
 
@@ -45,6 +45,9 @@ class OpaquePredictor(Predictor):
     ) -> Answers:
         requests = list(requests)
         encoded = self.encoding.transform(batch)
+        if self.encoding.steps and isinstance(encoded, ArrayTable):
+            # Trees read a few of many one-hot columns, which is far faster by column.
+            encoded = ArrayTable(np.asfortranarray(encoded.native))
         stays = np.zeros(batch.n_rows, dtype=bool)
         for request in requests:
             own_stop = active(request, batch.n_rows)
