@@ -23,7 +23,7 @@ numpydoc_show_class_members = False
 
 html_theme = "pydata_sphinx_theme"
 html_show_sourcelink = False
-html_sidebars = {"**": [], "gallery/plot_*": ["sidebar-nav-bs"]}
+html_sidebars = {"**": []}
 html_theme_options = {"header_links_before_dropdown": 9, "navbar_align": "left"}
 
 # The census example needs its data. Without them its page shows only the code.

@@ -48,11 +48,11 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         The fitted estimator.
     decomposition_ : ALEDecomposition
         Its effects on the training rows.
-    feature_importances_ : ndarray of shape (n_features_in_,)
+    feature_importances_ : ndarray of shape (n_features,)
         The standard deviation of each feature's effect; zero if it has none.
     n_features_in_ : int
         The number of columns seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if `X` had names that are all strings.
 
     Examples
