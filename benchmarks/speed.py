@@ -55,7 +55,7 @@ def largest_gap(model, X, **options):
 
 
 def against(peers, ours):
-    return times(min(peers.values()) / ours) if peers else "-"
+    return times(min(peers.values()) / ours) if peers else "n/a"
 
 
 def all_features(label, model, X, predict, peers, loop=None, **options):
@@ -66,14 +66,14 @@ def all_features(label, model, X, predict, peers, loop=None, **options):
         "Workload": label,
         "Time": duration(ours),
         "In predict calls": f"{ours / seconds(lambda: predict(X)):.1f}",
-        "Against plain loop": times(seconds(loop) / ours) if loop else "-",
+        "Against plain loop": times(seconds(loop) / ours) if loop else "n/a",
         "Against fastest peer": against(peers, ours),
         "Gap to brute force": gap,
     }
     print(row, flush=True)
     return row, {
         "Workload": label,
-        **{p: duration(peers[p]) if p in peers else "-" for p in PEERS},
+        **{p: duration(peers[p]) if p in peers else "n/a" for p in PEERS},
     }
 
 
@@ -117,8 +117,8 @@ def first_calls(peers_of):
         )
     cases = [
         ("A forest of 10 trees, 1,000 x 3", small, against(peers, small)),
-        ("The same, forced to compile the tree kernel", compiling, "-"),
-        ("The same, forced to load it from the cache", loading, "-"),
+        ("The same, forced to compile the tree kernel", compiling, "n/a"),
+        ("The same, forced to load it from the cache", loading, "n/a"),
     ]
     return [
         {

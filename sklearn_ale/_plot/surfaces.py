@@ -172,7 +172,7 @@ def _draw_contours(
     finite = values[np.isfinite(values)]
     if x.ruler is None or y.ruler is None or not len(finite):
         return None
-    levels = np.asarray(ticker.MaxNLocator(10).tick_values(norm.vmin, norm.vmax))
+    levels = np.asarray(ticker.MaxNLocator(6).tick_values(norm.vmin, norm.vmax))
     levels = levels[(levels > finite.min()) & (levels < finite.max()) & (levels != 0)]
     if not len(levels):
         return None
