@@ -1,16 +1,14 @@
 """One accumulated local effect, in the manner of `partial_dependence`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
 from sklearn.utils import Bunch
 
-from ._engine.explain import explain
-from ._engine.runner import Runner
-from ._engine.study import Inputs
-from ._inputs.options import Options
+from ._explain.options import Options
+from ._explain.steps import explain
+from ._explain.study import Study
+from ._result.bunch import to_bunch
 
 
 def accumulated_local_effects(
@@ -27,6 +25,7 @@ def accumulated_local_effects(
     grid: str = "quantile",
     custom_values: Mapping[Any, Any] | None = None,
     center: str = "mean",
+    compare: Any = None,
     by: Any = None,
     confidence_level: float | None = None,
     y: Any = None,
@@ -45,9 +44,10 @@ def accumulated_local_effects(
 
     Parameters
     ----------
-    estimator : estimator or callable
-        A fitted regressor, classifier or pipeline, or a function ``f(X)`` that
-        returns ``(n_rows,)`` or ``(n_rows, n_outputs)``.
+    estimator : estimator, callable or dict
+        A fitted regressor, classifier or pipeline; a function ``f(X)`` that returns
+        ``(n_rows,)`` or ``(n_rows, n_outputs)``; or the result of `cross_validate`, as
+        in :meth:`ALEDisplay.from_cv_results`.
     X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
         The rows to explain, as the estimator takes them. Never modified.
     features : int, str, or a pair of them
@@ -78,6 +78,10 @@ def accumulated_local_effects(
         "mean" makes the effect average zero over the rows. "midpoint" does so with
         each row at the middle of its interval, as the R package ALEPlot does.
         "first" starts at zero.
+    compare : list of {"pd", "marginal"}, default=None
+        Adds to a curve partial dependence, or the M plot (the mean prediction given
+        the feature), on its grid, scale and centring. Above 1,000 rows, partial
+        dependence uses a fixed random sample of 1,000.
     by : int, str or array-like of shape (n_samples,), default=None
         A column, or one label per row. Adds one effect per group on the same grid.
     confidence_level : float, default=None
@@ -126,10 +130,12 @@ def accumulated_local_effects(
         rounding : float
             Effects smaller than about this can be rounding in the predictions.
         lower, upper, band, confidence_level
-            Only with a band: its limits, shaped like `average`, its kind ("rows" or
-            "refits") and its level.
-        replicates : ndarray of shape (n_refits, n_outputs, ...)
-            Only with `n_refits`: the effect of each refit.
+            Only with a band: its limits, shaped like `average`, its kind ("rows",
+            "refits" or "folds") and its level.
+        replicates : ndarray of shape (n_replicates, n_outputs, ...)
+            Only with refits or folds: the effect of each.
+        partial_dependence, marginal : ndarray of shape (n_outputs, g0)
+            Only with `compare`.
         groups, by
             Only with `by`: a dict from each label (None for missing) to that group's
             result, which is NaN beyond the group's data; and the column's name.
@@ -137,6 +143,8 @@ def accumulated_local_effects(
             What was explained, for which classes or outputs, and on which scale.
         method, predictor : str
             "brute" or "structure", and the path in detail, such as "pipeline+trees".
+        reason : str or None
+            Why the model had to be called on the moved rows; None if it was read.
 
     See Also
     --------
@@ -161,5 +169,24 @@ def accumulated_local_effects(
     >>> result.average.round(6) + 0.0
     array([[-6., -3.,  0.,  9.]])
     """
-    inputs = Inputs(estimator, X, Options.pick(locals()))
-    return explain(Runner(inputs.study([inputs.index.term(features)])))[0]
+    options = Options(
+        categorical_features=categorical_features,
+        feature_names=feature_names,
+        response_method=response_method,
+        percentiles=percentiles,
+        grid_resolution=grid_resolution,
+        grid=grid,
+        custom_values=custom_values,
+        center=center,
+        compare=compare,
+        confidence_level=confidence_level,
+        n_refits=n_refits,
+        random_state=random_state,
+        method=method,
+        n_jobs=n_jobs,
+        batch_size=batch_size,
+        verbose=verbose,
+    )
+    study = Study(estimator, X, options, sample_weight, by, y)
+    (effect,), _ = explain(study, [study.index.read(features)])
+    return to_bunch(effect)

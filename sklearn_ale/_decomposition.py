@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -10,41 +10,66 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch, gen_batches
 
-from ._engine.explain import explain
-from ._engine.runner import Runner
-from ._engine.study import Inputs
-from ._engine.surrogate import Surrogate
-from ._frame import tidy_frame
-from ._inputs.features import Term
-from ._inputs.frames import as_table
-from ._inputs.options import Options
-from ._inputs.table import Table
-from ._plot.display import ALEDisplay
+from ._data.frames import as_table
+from ._data.sample import Sample
+from ._data.table import Table
+from ._explain.fit import contributions, measure_fit
+from ._explain.options import Options
+from ._explain.steps import explain
+from ._explain.study import Entries, Study
+from ._plot.display import ALEDisplay, Keywords
 from ._plot.rankings import html_summary, plot_ranking
-from ._ranking import overall, strongest_first
+from ._result.bunch import from_bunches, to_bunch
+from ._result.effect import Effect, overall, strongest_first
+from ._result.frame import tidy_frame
 
 _TRANSFORM_VALUES = 1_000_000
 
 
 def ale_decomposition(
-    estimator: Any, X: Any, features: Any = None, *, pairs: Any = None, **options: Any
+    estimator: Any,
+    X: Any,
+    features: Any = None,
+    *,
+    pairs: Any = None,
+    sample_weight: Any = None,
+    categorical_features: Any = None,
+    feature_names: Any = None,
+    response_method: str = "auto",
+    percentiles: tuple[float, float] = (0, 1),
+    grid_resolution: int | str = "auto",
+    grid: str = "quantile",
+    custom_values: Mapping[Any, Any] | None = None,
+    center: str = "mean",
+    compare: Any = None,
+    by: Any = None,
+    confidence_level: float | None = None,
+    y: Any = None,
+    n_refits: int = 0,
+    random_state: Any = None,
+    method: str = "auto",
+    n_jobs: int | None = None,
+    batch_size: int | str = "auto",
+    verbose: int = 0,
 ) -> ALEDecomposition:
     """Compute many accumulated local effects in one shared pass.
 
     Parameters
     ----------
-    estimator : estimator or callable
-        A fitted regressor, classifier or pipeline, or a function ``f(X)``.
-    X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
-        The rows to explain, as the estimator takes them.
+    estimator, X
+        As in :func:`accumulated_local_effects`.
     features : list, default=None
         One effect per entry: a column's name or position, or a pair of them. None
         means every column that the model uses.
     pairs : list of pairs, "all" or int, default=None
         Interactions to add: those listed, every pair of `features`, or that many of
         the strongest among them.
-    **options
-        Any keyword argument of :func:`accumulated_local_effects`.
+    sample_weight, categorical_features, feature_names, response_method, percentiles
+        As in :func:`accumulated_local_effects`.
+    grid_resolution, grid, custom_values, center, compare, by, confidence_level, y
+        Likewise.
+    n_refits, random_state, method, n_jobs, batch_size, verbose
+        Likewise.
 
     Returns
     -------
@@ -64,23 +89,39 @@ def ale_decomposition(
     >>> round(decomposition.r2, 2)
     1.0
     """
-    inputs = Inputs(estimator, X, Options.from_keywords(options))
-    asked = _distinct(inputs.terms(features))
-    study = inputs.study(_distinct(asked + inputs.pair_terms(pairs, asked)))
-    runner = Runner(study, will_revisit=True)
-
-    def strongest_pairs(results: list[Bunch]) -> list[int]:
-        ranked = strongest_first(results[len(asked) :])[:pairs]
-        return [*range(len(asked)), *(len(asked) + i for i in ranked)]
-
-    results = explain(runner, strongest_pairs if isinstance(pairs, Integral) else None)
-    names = inputs.index.names
-    intercept, r2 = Surrogate(
-        results, {name: i for i, name in enumerate(names)}
-    ).fit_to(runner)
-    effects = {_key(result): result for result in results}
-    offset = float(intercept[0]) if len(intercept) == 1 else intercept
-    return ALEDecomposition(effects, offset, r2, names, inputs.sample.table.names)
+    options = Options(
+        categorical_features=categorical_features,
+        feature_names=feature_names,
+        response_method=response_method,
+        percentiles=percentiles,
+        grid_resolution=grid_resolution,
+        grid=grid,
+        custom_values=custom_values,
+        center=center,
+        compare=compare,
+        confidence_level=confidence_level,
+        n_refits=n_refits,
+        random_state=random_state,
+        method=method,
+        n_jobs=n_jobs,
+        batch_size=batch_size,
+        verbose=verbose,
+    )
+    study = Study(estimator, X, options, sample_weight, by, y)
+    asked = _distinct(study.entries(features))
+    added = _distinct(asked + study.pairs(pairs, asked))[len(asked) :]
+    if isinstance(pairs, Integral):
+        effects, scanner = explain(study, asked, added, int(pairs), remember=True)
+    else:
+        effects, scanner = explain(study, asked + added, remember=True)
+    intercept, r2 = measure_fit(scanner, effects)
+    return ALEDecomposition(
+        {effect.key: to_bunch(effect) for effect in effects},
+        float(intercept[0]) if len(intercept) == 1 else intercept,
+        r2,
+        study.index.names,
+        study.sample.table.names,
+    )
 
 
 class ALEDecomposition:
@@ -140,23 +181,19 @@ class ALEDecomposition:
         """
         curves = self._ranked(1)
         return pd.DataFrame(
-            {
-                name: [overall(c[name]) for c in curves]
-                for name in ("importance", "heterogeneity")
-            },
-            index=pd.Index([_key(curve) for curve in curves], name="feature"),
+            [(overall(c.importance), overall(c.heterogeneity)) for c in curves],
+            pd.Index([curve.key for curve in curves], name="feature"),
+            ["importance", "heterogeneity"],
+            dtype=float,
         )
 
     @property
     def interactions(self) -> pd.DataFrame:
         """The pairs, ranked by their surface's standard deviation over the rows."""
         pairs = self._ranked(2)
-        index = pd.MultiIndex.from_tuples(
-            map(_key, pairs), names=["feature", "feature_2"]
-        )
-        return pd.DataFrame(
-            {"importance": [overall(p.importance) for p in pairs]}, index=index
-        )
+        keys, names = [pair.key for pair in pairs], ["feature", "feature_2"]
+        values = {"importance": [overall(pair.importance) for pair in pairs]}
+        return pd.DataFrame(values, pd.MultiIndex.from_tuples(keys, names=names))
 
     def transform(self, X: Any) -> np.ndarray:
         """Each row's contribution from each effect, in the order of `effects`.
@@ -178,8 +215,8 @@ class ALEDecomposition:
         """
         table = as_table(X)
         result = np.empty((np.size(self.intercept), len(self.effects), table.n_rows))
-        for rows, contributions in self._contributions(table):
-            for effect, values in enumerate(contributions):
+        for rows, parts in self._contributions(table):
+            for effect, values in enumerate(parts):
                 result[:, effect, rows] = values
         return result.T if np.ndim(self.intercept) else result[0].T
 
@@ -198,8 +235,8 @@ class ALEDecomposition:
         """
         table = as_table(X)
         result = np.empty((np.size(self.intercept), table.n_rows))
-        for rows, contributions in self._contributions(table):
-            result[:, rows] = sum(contributions)
+        for rows, parts in self._contributions(table):
+            result[:, rows] = sum(parts)
         return (result.T if np.ndim(self.intercept) else result[0]) + self.intercept
 
     def to_frame(self) -> pd.DataFrame:
@@ -213,30 +250,61 @@ class ALEDecomposition:
             adds ``group``, which is empty for the effect over all rows. The effect of
             a missing value has NaN as its ``value``.
         """
-        return tidy_frame(self.effects.values())
+        return tidy_frame(from_bunches(self.effects.values()))
 
-    def plot(self, features: Any = None, **plot_options: Any) -> ALEDisplay:
+    def plot(
+        self,
+        features: Any = None,
+        *,
+        ax: Any = None,
+        n_cols: int = 3,
+        target: Any = None,
+        name: str | None = None,
+        pair_kind: str = "interaction",
+        slice_values: Any = None,
+        show_empty: bool = False,
+        trim: bool = True,
+        line_kw: Keywords = None,
+        band_kw: Keywords = None,
+        bar_kw: Keywords = None,
+        heatmap_kw: Keywords = None,
+        contour_kw: Keywords = None,
+    ) -> ALEDisplay:
         """Draw the effects, without predicting again.
 
         Parameters
         ----------
         features : list, default=None
             Keys of `effects`. None draws all curves, then all pairs, strongest first.
-        **plot_options
-            Any keyword argument of :meth:`ALEDisplay.plot`.
+        ax, n_cols, target, name, pair_kind, slice_values, show_empty, trim
+            As in :meth:`ALEDisplay.plot`.
+        line_kw, band_kw, bar_kw, heatmap_kw, contour_kw
+            Likewise.
 
         Returns
         -------
         ALEDisplay
             The display, already drawn.
         """
+        curves, pairs = ([e.key for e in self._ranked(n)] for n in (1, 2))
         keys = [features] if isinstance(features, str) else features
-        results = (
-            self._ranked(1) + self._ranked(2)
-            if keys is None
-            else list(map(self._effect, keys))
+        results = list(map(self._result, curves + pairs if keys is None else keys))
+        display = ALEDisplay(results, curves=[self.effects[key] for key in curves])
+        return display.plot(
+            ax=ax,
+            n_cols=n_cols,
+            target=target,
+            name=name,
+            pair_kind=pair_kind,
+            slice_values=slice_values,
+            show_empty=show_empty,
+            trim=trim,
+            line_kw=line_kw,
+            band_kw=band_kw,
+            bar_kw=bar_kw,
+            heatmap_kw=heatmap_kw,
+            contour_kw=contour_kw,
         )
-        return ALEDisplay(results, curves=self._ranked(1)).plot(**plot_options)
 
     def plot_importances(self, *, max_features: int = 30, ax: Any = None) -> Any:
         """Draw `importances` as bars.
@@ -253,7 +321,7 @@ class ALEDecomposition:
         matplotlib Axes
             The axes drawn on.
         """
-        return plot_ranking(self.importances, self._any_effect, max_features, ax)
+        return plot_ranking(self.importances, self._example, max_features, ax)
 
     def plot_interactions(self, *, max_pairs: int = 30, ax: Any = None) -> Any:
         """Draw `interactions` as bars.
@@ -270,36 +338,32 @@ class ALEDecomposition:
         matplotlib Axes
             The axes drawn on.
         """
-        return plot_ranking(self.interactions, self._any_effect, max_pairs, ax)
+        return plot_ranking(self.interactions, self._example, max_pairs, ax)
 
     def __repr__(self) -> str:
-        n_pairs = len(self._ranked(2))
+        n_pairs = sum(isinstance(key, tuple) for key in self.effects)
         n_curves = len(self.effects) - n_pairs
         return f"ALEDecomposition(curves={n_curves}, pairs={n_pairs}, r2={self.r2:.3f})"
 
     def _repr_html_(self) -> str:
-        return html_summary(
-            self.importances, self.interactions, self._any_effect, self.r2
-        )
+        return html_summary(self.importances, self.interactions, self._example, self.r2)
 
     @property
-    def _any_effect(self) -> Bunch:
-        return next(iter(self.effects.values()))
+    def _example(self) -> Effect:
+        return from_bunches(list(self.effects.values())[:1])[0]
 
-    def _ranked(self, n_features: int) -> list[Bunch]:
-        results = [
-            r for r in self.effects.values() if len(r.feature_names) == n_features
-        ]
-        return [results[i] for i in strongest_first(results)]
+    def _ranked(self, n_features: int) -> list[Effect]:
+        own = (r for r in self.effects.values() if len(r.feature_names) == n_features)
+        return strongest_first(from_bunches(own))
 
-    def _effect(self, key: Any) -> Bunch:
+    def _result(self, key: Any) -> Bunch:
         wanted = [key] if np.ndim(key) == 0 else list(key)
         names = [
             self.feature_names[n] if isinstance(n, Integral) else n for n in wanted
         ]
-        for result in self.effects.values():
-            if set(result.feature_names) == set(names):
-                return result
+        for own in (tuple(names), tuple(names[::-1]), *names[: len(names) == 1]):
+            if own in self.effects:
+                return self.effects[own]
         raise ValueError(
             f"{key!r} was not computed. The effects start with "
             f"{list(self.effects)[:10]}."
@@ -308,10 +372,10 @@ class ALEDecomposition:
     def _contributions(
         self, table: Table
     ) -> Iterator[tuple[slice, Iterator[np.ndarray]]]:
-        surrogate = Surrogate(list(self.effects.values()), self._positions(table))
+        effects = from_bunches(self.effects.values(), self._positions(table))
         size = int(np.clip(_TRANSFORM_VALUES // len(self.effects), 2048, 32_768))
         for rows in gen_batches(table.n_rows, size):
-            yield rows, surrogate.contributions(table.take(rows))
+            yield rows, contributions(effects, Sample(table.take(rows)))
 
     def _positions(self, table: Table) -> dict[str, int]:
         """Where each explained feature is: by name between frames, else by position."""
@@ -324,9 +388,7 @@ class ALEDecomposition:
             return {name: i for i, name in enumerate(self.feature_names)}
         found = {column: i for i, column in enumerate(table.names)}
         column_of = dict(zip(self.feature_names, self.frame_columns, strict=True))
-        needed = {
-            name for result in self.effects.values() for name in result.feature_names
-        }
+        needed = {name for own in self.effects.values() for name in own.feature_names}
         if absent := sorted(column_of[n] for n in needed if column_of[n] not in found):
             raise ValueError(
                 f"X lacks the columns {absent}. Pass those that were explained."
@@ -334,14 +396,9 @@ class ALEDecomposition:
         return {name: found[column_of[name]] for name in needed}
 
 
-def _key(result: Bunch) -> Any:
-    names = result.feature_names
-    return names[0] if len(names) == 1 else tuple(names)
-
-
-def _distinct(terms: list[Term]) -> list[Term]:
+def _distinct(entries: Entries) -> Entries:
     """Drop repeats, which would count twice. A pair repeats its own reverse."""
-    first: dict[frozenset[int], Term] = {}
-    for term in terms:
-        first.setdefault(frozenset(term), term)
+    first: dict[frozenset[int], tuple[int, ...]] = {}
+    for entry in entries:
+        first.setdefault(frozenset(entry), entry)
     return list(first.values())

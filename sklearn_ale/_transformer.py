@@ -1,7 +1,5 @@
 """The decomposition as a pipeline step."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -16,12 +14,12 @@ from sklearn.base import (
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ._data.frames import as_table
+from ._data.sample import check_weights
 from ._decomposition import ale_decomposition
-from ._inputs.fitting import weight_keyword
-from ._inputs.frames import as_table
-from ._inputs.options import Options
-from ._inputs.sample import check_weights
-from ._inputs.wrappers import exact_name
+from ._explain.options import Options
+from ._models.adapter import exact_name
+from ._models.fitting import weight_keyword
 
 
 class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
@@ -121,8 +119,16 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         """
         arguments = self.get_params(deep=False)
         estimator = clone(arguments.pop("estimator"))
-        Options.from_keywords(
-            {k: v for k, v in arguments.items() if k not in ("features", "pairs")}
+        settings = {
+            k: v for k, v in arguments.items() if k not in ("features", "pairs")
+        }
+        # Check them before the fit, which may take long.
+        Options(
+            **settings,
+            compare=None,
+            confidence_level=None,
+            n_refits=0,
+            random_state=None,
         )
         if exact_name(estimator) != "FrozenEstimator":
             estimator.fit(X, y, **_fit_weights(estimator, X, sample_weight))
@@ -178,11 +184,8 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         names = []
         for effect in self.decomposition_.effects.values():
             name = ":".join(str(renamed[feature]) for feature in effect.feature_names)
-            names += (
-                [name]
-                if len(effect.outputs) == 1
-                else [f"{name}_{o}" for o in effect.outputs]
-            )
+            endings = [f"_{output}" for output in effect.outputs]
+            names += [name + end for end in endings] if endings[1:] else [name]
         return np.array(names, dtype=object)
 
     def _refuse_what_the_estimator_would(self, X: Any) -> None:

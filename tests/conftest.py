@@ -3,6 +3,7 @@ import pytest
 from support import CONTAINERS
 
 matplotlib.use("agg")
+collect_ignore = ["fixtures"]
 
 
 @pytest.fixture(autouse=True)
@@ -17,3 +18,8 @@ def close_figures():
 def container(request):
     """A function from a pandas frame to one of the kinds of frame that users have."""
     return CONTAINERS[request.param]
+
+
+@pytest.fixture
+def numba():
+    return pytest.importorskip("numba")

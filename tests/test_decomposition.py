@@ -23,7 +23,7 @@ def test_an_additive_model_is_reproduced(center):
 
 @pytest.mark.parametrize("remembered", [0, 10**6])
 def test_summaries_equal_their_definitions(remembered, monkeypatch):
-    monkeypatch.setattr("sklearn_ale._engine.runner._REMEMBERED_VALUES", remembered)
+    monkeypatch.setattr("sklearn_ale._explain.steps._REMEMBERED_VALUES", remembered)
     X = mixed_frame(missing=True).fillna({"colour": "red"})
     weights = np.random.default_rng(0).random(len(X))
     result = ale_decomposition(

@@ -201,5 +201,5 @@ def test_structure_says_why_there_is_none():
 
 
 def test_an_unknown_option_is_named():
-    with pytest.raises(TypeError, match=r"'n_bins'.*grid_resolution"):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'n_bins'"):
         ale_decomposition(additive, mixed_frame(), n_bins=3)

@@ -12,7 +12,9 @@ from support import interacting, mixed_frame
 
 from sklearn_ale import accumulated_local_effects as ale
 
-REFERENCE = json.loads((Path(__file__).parent / "data" / "aleplot.json").read_text())
+REFERENCE = json.loads(
+    (Path(__file__).parent / "fixtures" / "aleplot.json").read_text()
+)
 
 
 def reference_model(X):

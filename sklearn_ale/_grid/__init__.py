@@ -1,1 +1,6 @@
-"""From a column to an axis: grid values, and each row's place on them."""
+"""From a column to an axis, and where rows lie on it. Knows nothing of models.
+
+`builder` gives each feature an `Axis`, with grid values from `edges` for numbers and
+from `levels` and `similarity` for categories. Placing rows on an axis tells each
+row's bin, and its *stops*: the grid points at which it has to be predicted.
+"""

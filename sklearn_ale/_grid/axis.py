@@ -8,23 +8,19 @@ Two more bins follow those, for missing numbers and for rows off the grid.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from itertools import count
+from typing import Any, ClassVar
 
 import numpy as np
 
-from .._inputs.column import Column, as_numbers, label_keys, read_column, with_timezone
-from .._inputs.table import Table
+from .._data.column import Column, as_numbers, label_keys, read_column, with_timezone
+from .._data.table import Table
 from .search import Intervals, distance
 
 # A stop at which the row keeps its own value.
 STAY = -1
-
-
-class Located(NamedTuple):
-    point: np.ndarray
-    fraction: np.ndarray
 
 
 @dataclass(eq=False)
@@ -58,6 +54,10 @@ class Axis(ABC):
     name: str
     values: np.ndarray
     donor: Table | None = None
+    # All the edges that users get, if an empty interval is joined to the next one here.
+    reported: np.ndarray | None = None
+    # Identifies the axis, also in the copies that other processes get.
+    key: int = field(default_factory=count().__next__, init=False)
 
     is_categorical: ClassVar[bool]
     n_stops: ClassVar[int]
@@ -71,12 +71,21 @@ class Axis(ABC):
         return self.n_points - 1
 
     @property
+    def labels(self) -> np.ndarray:
+        """The grid values as users know them."""
+        return self.values
+
+    @property
     def missing_bin(self) -> int:
         return self.n_bins
 
     @property
     def outside_bin(self) -> int:
         return self.n_bins + 1
+
+    def place_reported(self) -> Placement:
+        values = self.values if self.reported is None else self.reported
+        return self.place(read_column(values))
 
     @property
     @abstractmethod
@@ -103,13 +112,8 @@ class Axis(ABC):
 
 @dataclass(eq=False)
 class NumericAxis(Axis):
-    """Intervals between rising `values`.
+    """Intervals between rising `values`. Missing values are moved to point `anchor`."""
 
-    `reported` is the grid that the user sees, if it has more values: an empty
-    interval is joined to the next one here. Missing rows are moved to `anchor`.
-    """
-
-    reported: np.ndarray | None = None
     anchor: int = 0
     timezone: Any = None
     # The edges do not fit the column's integer dtype.
@@ -148,9 +152,8 @@ class NumericAxis(Axis):
     def _comparable(self, column: Column) -> tuple[Intervals, np.ndarray]:
         """The intervals and the column's values, as numbers of one dtype."""
         own, given = self.values.dtype, column.values.dtype
-        if not column.is_numeric or (
-            own.kind != given.kind and {own.kind, given.kind} & set("mM")
-        ):
+        is_other_time = own.kind != given.kind and {own.kind, given.kind} & set("mM")
+        if not column.is_numeric or is_other_time:
             raise ValueError(
                 f"Column {self.name!r} held {own} values when the effect was computed, "
                 "and now holds another kind. Convert it."
@@ -191,15 +194,9 @@ class NumericAxis(Axis):
         widths = self.step_widths()
         return np.cumsum(widths) - widths / 2
 
-    def locate_reported(self) -> Located:
-        """Where the reported grid values lie on this axis."""
-        numbers = as_numbers(self.values if self.reported is None else self.reported)
-        point = self._intervals.find(numbers)
-        return Located(point, self._intervals.fractions(numbers, point))
-
-    def reported_values(self) -> np.ndarray:
-        values = self.values if self.reported is None else self.reported
-        return with_timezone(values, self.timezone)
+    @property
+    def labels(self) -> np.ndarray:
+        return with_timezone(self.values, self.timezone)
 
 
 @dataclass(eq=False)
@@ -219,9 +216,7 @@ class LevelAxis(Axis):
 
     def place(self, column: Column) -> Placement:
         codes, labels = column.levels()
-        found = [
-            self._positions.get(key, self.outside_bin) for key in label_keys(labels)
-        ]
+        found = [self._positions.get(k, self.outside_bin) for k in label_keys(labels)]
         bins = np.array(found).take(codes)
         return Placement(self, bins, np.minimum(bins, self.n_steps))
 
@@ -242,10 +237,16 @@ class LevelAxis(Axis):
         return np.arange(self.n_steps) / max(self.n_steps, 1)
 
 
+# The axes of one effect: one for a curve, two for a pair. With none, it stands for the
+# rows as they are.
+Term = tuple[Axis, ...]
+
+
 def axis_from_values(
     index: int, name: str, values: np.ndarray, categorical: bool
 ) -> Axis:
     """The axis behind a result's `grid_values`, good for placing rows."""
     if categorical:
         return LevelAxis(index, name, values)
-    return NumericAxis(index, name, read_column(values).values)
+    column = read_column(values)
+    return NumericAxis(index, name, column.values, timezone=column.timezone)

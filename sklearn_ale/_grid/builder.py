@@ -1,64 +1,57 @@
 """Build every axis of one call, reading and sorting each column once."""
 
-from __future__ import annotations
-
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from .._inputs.column import Column, as_numbers
-from .._inputs.features import FeatureIndex, Term
-from .._inputs.options import Options
-from .._inputs.roles import Roles
-from .._inputs.sample import Sample
+from .._data.column import Column, as_numbers
+from .._data.sample import Sample
 from .._limits import MAX_LEVELS, check_limit
-from .axis import Axis, LevelAxis, NumericAxis
+from .axis import Axis, LevelAxis, NumericAxis, Term
 from .edges import SortedColumn, auto_intervals, custom_edges
 from .levels import Levels
 from .similarity import order_by_similarity
 
 _WIDEST_RANGE = 1e307
 
-# The axes of a curve or a pair.
-Effect = tuple[Axis, ...]
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
-
+@dataclass
 class GridBuilder:
-    def __init__(
-        self, sample: Sample, index: FeatureIndex, roles: Roles, options: Options
-    ) -> None:
-        self.sample, self.names, self.roles = sample, index.names, roles
-        self.options = options
-        self.custom = {
-            index.position(feature, "custom_values"): values
-            for feature, values in (options.custom_values or {}).items()
-        }
+    """The options are the public ones. `custom` is `custom_values` by position."""
+
+    sample: Sample
+    names: list[str]
+    is_categorical: Callable[[int, Column], bool]
+    used: Container[int]
+    resolution: int | str
+    grid: str
+    percentiles: tuple[float, float]
+    custom: dict[int, Any]
 
     def build(
-        self, terms: list[Term], mapper: Mapper = map
-    ) -> tuple[list[Effect], Sample]:
-        """The axes of each term, and the sample in a dtype that can hold them."""
+        self, wanted: list[tuple[int, ...]], mapper: Callable[..., Any] = map
+    ) -> tuple[list[Term], Sample]:
+        """The axes for each entry of column positions, and a sample to hold them."""
         orders: dict[int, set[int]] = defaultdict(set)
-        for term in terms:
-            for index in term:
-                orders[index].add(len(term))
-        scans = mapper(lambda index: self._scan(index, orders[index]), orders)
-        found = dict(zip(orders, scans, strict=True))
-        levels = {i: scan for i, scan in found.items() if isinstance(scan, Levels)}
+        for entry in wanted:
+            for index in entry:
+                orders[index].add(len(entry))
+        read = mapper(lambda index: self._read(index, orders[index]), orders)
+        found = dict(zip(orders, read, strict=True))
+        levels = {i: own for i, own in found.items() if isinstance(own, Levels)}
         for index, axis in self._level_axes(levels).items():
             found[index] = {1: axis, 2: axis}
-        effects = [tuple(found[index][len(term)] for index in term) for term in terms]
-        numeric = {a for axes in effects for a in axes if isinstance(a, NumericAxis)}
-        return effects, self._attach_donors(numeric)
+        terms = [tuple(found[i][len(entry)] for i in entry) for entry in wanted]
+        numeric = {a for term in terms for a in term if isinstance(a, NumericAxis)}
+        return terms, self._attach_donors(numeric)
 
-    def _scan(self, index: int, orders: set[int]) -> Levels | dict[int, Axis]:
+    def _read(self, index: int, orders: set[int]) -> Levels | dict[int, Axis]:
         """A column's levels, or its numeric axis for curves (1) and for pairs (2)."""
         column = self.sample.column(index)
-        if self.roles.is_categorical(index, column) or column.is_all_missing:
+        if self.is_categorical(index, column) or column.is_all_missing:
             return self._levels(index, column)
         ordered = self._rows_in_range(index, column)
         sizes = {
@@ -73,9 +66,9 @@ class GridBuilder:
     def _n_intervals(self, index: int, n_rows: int, order: int) -> int:
         if index in self.custom:
             return 0
-        if isinstance(self.options.grid_resolution, str):
+        if isinstance(self.resolution, str):
             return auto_intervals(n_rows, for_pair=order == 2)
-        return int(self.options.grid_resolution) - 1
+        return int(self.resolution) - 1
 
     def _rows_in_range(self, index: int, column: Column) -> SortedColumn:
         name = self.names[index]
@@ -84,10 +77,8 @@ class GridBuilder:
             ordered = ordered.between(
                 *custom_edges(self.custom[index], column, name)[[0, -1]]
             )
-        elif len(ordered) and tuple(self.options.percentiles) != (0, 1):
-            ordered = ordered.between(
-                *ordered.quantiles(np.array(self.options.percentiles))
-            )
+        elif len(ordered) and tuple(self.percentiles) != (0, 1):
+            ordered = ordered.between(*ordered.quantiles(np.array(self.percentiles)))
         if not len(ordered):
             raise ValueError(
                 f"No finite value of {name!r} lies on its grid. Check the column, and "
@@ -106,18 +97,18 @@ class GridBuilder:
         name, reported = self.names[index], None
         if index in self.custom:
             reported = custom_edges(self.custom[index], column, name)
-        elif self.options.grid == "uniform":
+        elif self.grid == "uniform":
             reported = ordered.uniform_edges(n_intervals)
         if reported is None:
-            is_auto = isinstance(self.options.grid_resolution, str)
+            is_auto = isinstance(self.resolution, str)
             edges = ordered.quantile_edges(n_intervals, spend_ties=is_auto)
         else:
             edges, reported = _join_empty_intervals(reported, ordered)
         median = as_numbers(ordered.quantiles(np.array([0.5]))).astype(np.float64)
         anchor = int(np.argmin(abs(as_numbers(edges) - median)))
-        axis = NumericAxis(index, name, edges, None, reported, anchor, column.timezone)
-        axis.needs_floats = edges.dtype != column.values.dtype
-        return axis
+        is_cast = edges.dtype != column.values.dtype
+        zone = column.timezone
+        return NumericAxis(index, name, edges, None, reported, anchor, zone, is_cast)
 
     def _attach_donors(self, axes: set[NumericAxis]) -> Sample:
         table = self.sample.table
@@ -129,7 +120,7 @@ class GridBuilder:
 
     def _levels(self, index: int, column: Column) -> Levels:
         levels = Levels.of(column)
-        if index in self.roles.used:
+        if index in self.used:
             is_listed = np.iterable(self.custom.get(index))
             check_limit(
                 len(self.custom[index] if is_listed else levels.labels),
@@ -143,7 +134,7 @@ class GridBuilder:
     def _level_axes(self, levels: dict[int, Levels]) -> dict[int, LevelAxis]:
         orders, unordered = {}, {}
         for index, own in levels.items():
-            is_moot = self.sample.table.n_columns == 1 or index not in self.roles.used
+            is_moot = self.sample.table.n_columns == 1 or index not in self.used
             if index in self.custom:
                 orders[index] = own.custom_order(self.custom[index], self.names[index])
             elif own.is_ordered or is_moot:
@@ -166,7 +157,7 @@ class GridBuilder:
     def _columns(self) -> Iterator[tuple[int, Column, bool]]:
         for index in range(self.sample.table.n_columns):
             column = self.sample.column(index)
-            yield index, column, self.roles.is_categorical(index, column)
+            yield index, column, self.is_categorical(index, column)
 
 
 def _join_empty_intervals(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._inputs.column import Column, as_numbers, read_column
+from .._data.column import Column, as_numbers, read_column
 from .._limits import MAX_GRID_VALUES, check_limit
 
 # Cumulative weights carry rounding, which must not push a quantile to the next value.
@@ -101,7 +101,10 @@ class SortedColumn:
 
 
 def _cap(weights: np.ndarray, n_intervals: int) -> np.ndarray:
-    """Cap each value's weight at one interval's share of the capped total."""
+    """Lower the largest weights, so that no value fills more than one interval.
+
+    A value that holds most rows would otherwise take up most of the quantiles.
+    """
     rising = np.sort(weights)
     lighter = np.cumsum(rising)[::-1][:n_intervals]
     caps = lighter / (n_intervals - np.arange(n_intervals))

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs.column import Column, label_keys
-from .._inputs.sample import Sample
+from .._data.column import Column, label_keys
+from .._data.sample import Sample
 from .axis import LevelAxis
 
 

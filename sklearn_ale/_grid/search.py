@@ -1,7 +1,5 @@
 """Find the interval of many values at once."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np
@@ -53,7 +51,10 @@ class Intervals:
 
     @cached_property
     def _edges_below(self) -> np.ndarray:
-        """For each cell; if it holds several edges, so negative as to stay so."""
+        """The number of edges below each cell, or -2 if the cell holds several.
+
+        `find` adds at most one, so those values stay negative and get a real search.
+        """
         in_cell = np.bincount(self._cell(self._inner), minlength=_TABLE_CELLS + 1)
         return np.where(in_cell > 1, -2, in_cell.cumsum() - in_cell)
 

@@ -1,7 +1,5 @@
 """Order levels so that neighbours have similar rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,7 +7,7 @@ from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 from sklearn.utils import gen_batches
 
-from .._inputs.column import Column, as_numbers
+from .._data.column import Column, as_numbers
 from .edges import SortedColumn
 from .search import Intervals
 

@@ -1,13 +1,10 @@
 """Draw the effects of a numeric feature as curves."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from .canvas import Canvas, Drawn, Style, merged, quiet_frame
@@ -28,21 +25,15 @@ def draw_curves(ax: Axes, panel: CurvePanel, style: Style, first_series: int) ->
     canvas.unit = ruler.unit
     canvas.view = min(canvas.view[0], ruler.view[0]), max(canvas.view[1], ruler.view[1])
     for number, series in enumerate(panel.series, first_series):
-        look = series_style(number) | {
-            "marker": "o" if len(ruler.x) <= _FEW_POINTS else "",
-            "markersize": 3.5,
-        }
-        look = merged(
-            {"label": series.label, "zorder": 3, **look}, style.line_kw, Line2D
-        )
+        marker = "o" if len(ruler.x) <= _FEW_POINTS else ""
+        look = series_style(number, series, style, marker=marker, markersize=3.5)
         _draw_series(ax, ruler.x, series, look, style, drawn)
         if series.missing is not None:
             drawn.missing += _missing_strip(ax, canvas).plot(
                 0, series.missing, "D", color=look["color"], markersize=5
             )
-        note_series(
-            canvas, panel, series, look, Patch(color=GREY, alpha=0.25, linewidth=0)
-        )
+        band = Patch(color=GREY, alpha=0.25, linewidth=0)
+        note_series(canvas, panel, series, look, band)
         canvas.include(_within(canvas.view, ruler.x, series))
     _frame(ax, canvas, ruler)
     ax.set_ylabel(canvas.effect_label(panel.scale), fontsize="small", **PLAIN)
@@ -56,13 +47,9 @@ def _background(ax: Axes, ruler: Ruler, style: Style) -> Any:
     heights, edges = ruler.histogram()
     # The root keeps thin stretches visible beside a very common value.
     look = merged({"color": PALE, "linewidth": 0, "zorder": 0.5}, style.bar_kw, Patch)
-    transform = ax.get_xaxis_transform()
+    heights = np.sqrt(heights) * _HISTOGRAM_HEIGHT
     return ax.stairs(
-        np.sqrt(heights) * _HISTOGRAM_HEIGHT,
-        edges,
-        fill=True,
-        transform=transform,
-        **look,
+        heights, edges, fill=True, transform=ax.get_xaxis_transform(), **look
     )
 
 
@@ -81,11 +68,8 @@ def _draw_series(
         points = np.insert(points, 1 + np.flatnonzero(series.gaps), np.nan, axis=1)
     drawn.lines += ax.plot(*points, **look)
     if series.band is not None:
-        fill = merged(
-            {"color": colour, "alpha": 0.22, "linewidth": 0},
-            style.band_kw,
-            PolyCollection,
-        )
+        fill = {"color": colour, "alpha": 0.22, "linewidth": 0}
+        fill = merged(fill, style.band_kw, PolyCollection)
         drawn.bands.append(ax.fill_between(x, *series.band, **fill))
     for fold in series.folds:
         ax.plot(x, fold, color=colour, alpha=0.45, linewidth=0.6)

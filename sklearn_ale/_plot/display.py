@@ -1,22 +1,17 @@
 """The public display."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Mapping, Sequence
-from inspect import signature
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Bunch, check_scalar
 
-from .._engine.compare import add_comparisons, check_compare
-from .._engine.explain import explain
-from .._engine.folds import check_cv_results, explain_folds, held_out_sample
-from .._engine.runner import Runner
-from .._engine.study import Inputs, Study
-from .._inputs.options import Options, check_choice
-from .._ranking import strongest_first
+from .._explain.options import Options, check_choice
+from .._explain.steps import explain
+from .._explain.study import Study
+from .._result.bunch import from_bunches, to_bunch
+from .._result.effect import strongest_first
 from .panels import check_n_axes, check_n_panels
 from .planning import PAIR_KINDS, PanelMaker, choose_outputs
 
@@ -93,34 +88,58 @@ class ALEDisplay:
         *,
         target: Any = None,
         name: str | None = None,
+        sample_weight: Any = None,
+        categorical_features: Any = None,
+        feature_names: Any = None,
+        response_method: str = "auto",
+        percentiles: tuple[float, float] = (0, 1),
+        grid_resolution: int | str = "auto",
+        grid: str = "quantile",
+        custom_values: Mapping[Any, Any] | None = None,
+        center: str = "mean",
         compare: Any = None,
+        by: Any = None,
+        confidence_level: float | None = None,
+        y: Any = None,
+        n_refits: int = 0,
+        random_state: Any = None,
+        method: str = "auto",
+        n_jobs: int | None = None,
+        batch_size: int | str = "auto",
+        verbose: int = 0,
         ax: Any = None,
         n_cols: int = 3,
-        **options: Any,
+        pair_kind: str = "interaction",
+        slice_values: Any = None,
+        show_empty: bool = False,
+        trim: bool = True,
+        line_kw: Keywords = None,
+        band_kw: Keywords = None,
+        bar_kw: Keywords = None,
+        heatmap_kw: Keywords = None,
+        contour_kw: Keywords = None,
     ) -> Self:
         """Compute effects in one pass, and draw them.
 
         Parameters
         ----------
-        estimator : estimator or callable
-            A fitted regressor, classifier or pipeline, or a function ``f(X)``.
-        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
-            The rows to explain, as the estimator takes them.
+        estimator, X
+            As in :func:`accumulated_local_effects`.
         features : list, default=None
             One effect per entry: a column's name or position, or a pair of them.
             None draws every column that the model uses, in order of importance.
-        target : class label or int, default=None
-            The class, or the number of the output, to draw. None draws them all.
-        name : str, default=None
-            The model's name in the legend.
-        compare : list of {"pd", "marginal"}, default=None
-            Overlay each curve with partial dependence, or with the M plot (the mean
-            prediction given the feature), on its grid, scale and centring. Above
-            1,000 rows, partial dependence uses a fixed random sample of 1,000.
-        ax, n_cols
+        target, name
+            As in :class:`ALEDisplay`.
+        sample_weight, categorical_features, feature_names, response_method, percentiles
+            As in :func:`accumulated_local_effects`.
+        grid_resolution, grid, custom_values, center, compare, by, confidence_level, y
+            Likewise.
+        n_refits, random_state, method, n_jobs, batch_size, verbose
+            Likewise.
+        ax, n_cols, pair_kind, slice_values, show_empty, trim
             As in :meth:`plot`.
-        **options
-            Any keyword argument of :func:`accumulated_local_effects` or :meth:`plot`.
+        line_kw, band_kw, bar_kw, heatmap_kw, contour_kw
+            Likewise.
 
         Returns
         -------
@@ -137,17 +156,40 @@ class ALEDisplay:
         >>> ALEDisplay.from_estimator(model, X, [2, 3]).lines_.shape
         (1, 2, 3)
         """
-        kinds = check_compare(compare)
-
-        def compute(study: Study) -> list[Bunch]:
-            runner = Runner(study, will_revisit="marginal" in kinds)
-            results = explain(runner)
-            add_comparisons(runner, results, kinds)
-            return results
-
-        drawing = cls._pop_drawing_options(options) | {"ax": ax, "n_cols": n_cols}
-        inputs = Inputs(estimator, X, Options.from_keywords(options))
-        return cls._compute_and_plot(inputs, features, compute, target, name, drawing)
+        options = Options(
+            categorical_features=categorical_features,
+            feature_names=feature_names,
+            response_method=response_method,
+            percentiles=percentiles,
+            grid_resolution=grid_resolution,
+            grid=grid,
+            custom_values=custom_values,
+            center=center,
+            compare=compare,
+            confidence_level=confidence_level,
+            n_refits=n_refits,
+            random_state=random_state,
+            method=method,
+            n_jobs=n_jobs,
+            batch_size=batch_size,
+            verbose=verbose,
+        )
+        _check_drawing(n_cols, pair_kind)
+        study = Study(estimator, X, options, sample_weight, by, y)
+        shown, curves = _compute(study, features, target, ax, pair_kind)
+        return cls(shown, target=target, name=name, curves=curves).plot(
+            ax=ax,
+            n_cols=n_cols,
+            pair_kind=pair_kind,
+            slice_values=slice_values,
+            show_empty=show_empty,
+            trim=trim,
+            line_kw=line_kw,
+            band_kw=band_kw,
+            bar_kw=bar_kw,
+            heatmap_kw=heatmap_kw,
+            contour_kw=contour_kw,
+        )
 
     @classmethod
     def from_cv_results(
@@ -158,14 +200,39 @@ class ALEDisplay:
         *,
         target: Any = None,
         name: str | None = None,
+        sample_weight: Any = None,
+        categorical_features: Any = None,
+        feature_names: Any = None,
+        response_method: str = "auto",
+        percentiles: tuple[float, float] = (0, 1),
+        grid_resolution: int | str = "auto",
+        grid: str = "quantile",
+        custom_values: Mapping[Any, Any] | None = None,
+        center: str = "mean",
+        compare: Any = None,
+        y: Any = None,
+        random_state: Any = None,
+        method: str = "auto",
+        n_jobs: int | None = None,
+        batch_size: int | str = "auto",
+        verbose: int = 0,
         ax: Any = None,
         n_cols: int = 3,
-        **options: Any,
+        pair_kind: str = "interaction",
+        slice_values: Any = None,
+        show_empty: bool = False,
+        trim: bool = True,
+        line_kw: Keywords = None,
+        band_kw: Keywords = None,
+        bar_kw: Keywords = None,
+        heatmap_kw: Keywords = None,
+        contour_kw: Keywords = None,
     ) -> Self:
         """Draw each fold's model on its held-out rows, on one grid.
 
         The thick curve pools the local effects of all folds, and the band is one
         standard deviation of the folds' own curves, which are kept as `replicates`.
+        For the numbers alone, pass `cv_results` to :func:`accumulated_local_effects`.
 
         Parameters
         ----------
@@ -174,10 +241,16 @@ class ALEDisplay:
             ``return_estimator=True`` and ``return_indices=True``.
         X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
             The rows that were cross-validated.
-        features, target, name, ax, n_cols
+        features, target, name, sample_weight, categorical_features, feature_names
             As in :meth:`from_estimator`.
-        **options
-            As there, except for `by`, `confidence_level` and `n_refits`.
+        response_method, percentiles, grid_resolution, grid, custom_values, center
+            Likewise.
+        compare, y, random_state, method, n_jobs, batch_size, verbose, ax, n_cols
+            Likewise.
+        pair_kind, slice_values, show_empty, trim
+            Likewise.
+        line_kw, band_kw, bar_kw, heatmap_kw, contour_kw
+            Likewise.
 
         Returns
         -------
@@ -198,18 +271,39 @@ class ALEDisplay:
         >>> len(display.ale_results[0].replicates)
         5
         """
-        drawing = cls._pop_drawing_options(options) | {"ax": ax, "n_cols": n_cols}
-        checked = Options.from_keywords(options)
-        check_cv_results(cv_results, checked)
-        inputs = Inputs(cv_results["estimator"][0], X, checked)
-        inputs.sample = held_out_sample(inputs.sample, cv_results["indices"])
-        return cls._compute_and_plot(
-            inputs,
+        return cls.from_estimator(
+            cv_results,
+            X,
             features,
-            lambda study: explain_folds(study, cv_results),
-            target,
-            name,
-            drawing,
+            target=target,
+            name=name,
+            sample_weight=sample_weight,
+            categorical_features=categorical_features,
+            feature_names=feature_names,
+            response_method=response_method,
+            percentiles=percentiles,
+            grid_resolution=grid_resolution,
+            grid=grid,
+            custom_values=custom_values,
+            center=center,
+            compare=compare,
+            y=y,
+            random_state=random_state,
+            method=method,
+            n_jobs=n_jobs,
+            batch_size=batch_size,
+            verbose=verbose,
+            ax=ax,
+            n_cols=n_cols,
+            pair_kind=pair_kind,
+            slice_values=slice_values,
+            show_empty=show_empty,
+            trim=trim,
+            line_kw=line_kw,
+            band_kw=band_kw,
+            bar_kw=bar_kw,
+            heatmap_kw=heatmap_kw,
+            contour_kw=contour_kw,
         )
 
     def plot(
@@ -267,19 +361,17 @@ class ALEDisplay:
         from .layout import panel_axes
 
         _check_drawing(n_cols, pair_kind)
-        results = (
-            [self.ale_results]
-            if isinstance(self.ale_results, Bunch)
-            else self.ale_results
-        )
-        target, name = (
+        results = self.ale_results
+        effects = from_bunches([results] if isinstance(results, Bunch) else results)
+        maker = PanelMaker(
             self.target if target is None else target,
             self.name if name is None else name,
+            pair_kind,
+            slice_values,
+            show_empty,
+            effects + from_bunches(self.curves),
         )
-        maker = PanelMaker(
-            target, name, pair_kind, slice_values, show_empty, [*results, *self.curves]
-        )
-        panels = [panel for result in results for panel in maker.panels(result)]
+        panels = [panel for effect in effects for panel in maker.panels(effect)]
         check_n_panels(len(panels))
         self.axes_ = panel_axes(panels, ax, n_cols)
         axes = [own for own in self.axes_.flat if own is not None]
@@ -308,39 +400,23 @@ class ALEDisplay:
                 table[panel, i] = artist
         return table.reshape(self.axes_.shape + (depth,) * (depth > 1))
 
-    @classmethod
-    def _pop_drawing_options(cls, options: dict[str, Any]) -> dict[str, Any]:
-        return {
-            k: options.pop(k) for k in signature(cls.plot).parameters if k in options
-        }
 
-    @classmethod
-    def _compute_and_plot(
-        cls,
-        inputs: Inputs,
-        features: Any,
-        compute: Callable[[Study], list[Bunch]],
-        target: Any,
-        name: str | None,
-        drawing: dict[str, Any],
-    ) -> Self:
-        pair_kind = drawing.get("pair_kind", "interaction")
-        _check_drawing(drawing["n_cols"], pair_kind)
-        terms = inputs.terms(features)
-        check_n_panels(len(terms))
-        if target is not None:
-            choose_outputs(inputs.output_names(), inputs.response.class_list, target)
-        if all(len(term) == 1 for term in terms):  # a pair can take several panels
-            check_n_axes(drawing["ax"], len(terms))
-        parts = (
-            [(i,) for term in terms for i in term] if pair_kind != "interaction" else []
-        )
-        extra = [term for term in dict.fromkeys(parts) if term not in terms]
-        results = compute(inputs.study(terms + extra))
-        shown, curves = results[: len(terms)], results[len(terms) :]
-        if features is None:
-            shown = [shown[i] for i in strongest_first(shown)]
-        return cls(shown, target=target, name=name, curves=curves).plot(**drawing)
+def _compute(
+    study: Study, features: Any, target: Any, ax: Any, pair_kind: str
+) -> tuple[list[Bunch], list[Bunch]]:
+    """The results to draw, and the further curves that pairs need added."""
+    entries, extra = study.entries(features), []
+    check_n_panels(len(entries))
+    if target is not None:
+        choose_outputs(study.output_names(), study.response.class_list, target)
+    if all(len(entry) == 1 for entry in entries):  # a pair can take several panels
+        check_n_axes(ax, len(entries))
+    if pair_kind != "interaction":
+        extra = sorted({(i,) for entry in entries for i in entry} - set(entries))
+    effects, _ = explain(study, entries + extra)
+    shown, curves = effects[: len(entries)], effects[len(entries) :]
+    shown = strongest_first(shown) if features is None else shown
+    return list(map(to_bunch, shown)), list(map(to_bunch, curves))
 
 
 def _check_drawing(n_cols: int, pair_kind: str) -> None:

@@ -1,7 +1,5 @@
 """Draw panels on their axes, then give them one range and one legend."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,9 +7,9 @@ from matplotlib.axes import Axes
 
 from .canvas import Canvas, Drawn, Style
 from .curves import draw_curves
+from .dots import draw_levels
 from .layout import keep_inside
 from .legend import draw_legend
-from .levels import draw_levels
 from .panels import CurvePanel, Panel, SurfacePanel
 from .surfaces import colour_reach, draw_surface
 from .text import PLAIN

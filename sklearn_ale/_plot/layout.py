@@ -1,7 +1,5 @@
 """Find or make the axes for some panels."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import ceil
 from typing import Any
@@ -12,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from .canvas import Canvas
-from .levels import MAX_SHOWN, needs_slant
+from .dots import MAX_SHOWN, needs_slant
 from .panels import CurvePanel, Panel, check_n_axes
 
 # Inches
@@ -29,12 +27,10 @@ def panel_axes(panels: Sequence[Panel], ax: Any, n_cols: int) -> np.ndarray:
     n_cols = min(n_cols, len(panels))
     if ax is None:
         axes = _new_figure(panels, n_cols)
+    elif len(panels) == 1 and not Canvas.of(ax).inner_axes:
+        axes = [ax]
     else:
-        axes = (
-            [ax]
-            if len(panels) == 1 and not Canvas.of(ax).inner_axes
-            else _within(ax, panels, n_cols)
-        )
+        axes = _within(ax, panels, n_cols)
     padded = np.full(ceil(len(axes) / n_cols) * n_cols, None, dtype=object)
     padded[: len(axes)] = axes
     return padded.reshape(-1, n_cols)

@@ -1,7 +1,5 @@
 """How series look, and the one legend that explains them."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from .canvas import Canvas
+from .canvas import Canvas, Style, merged
 from .panels import CurvePanel, Series
 from .text import COLOURS, GREY, PLAIN
 
@@ -24,14 +22,13 @@ _COMPARISONS = {
 _MAX_ENTRIES = 28
 
 
-def series_style(number: int) -> dict[str, Any]:
+def series_style(number: int, series: Series, style: Style, **own: Any) -> Any:
+    """Colours come first; when they run out, line styles and markers change too."""
     lap, colour = divmod(number, len(COLOURS))
-    return {
-        "color": COLOURS[colour],
-        "linestyle": _LINE_STYLES[lap % len(_LINE_STYLES)],
-        "marker": _MARKERS[lap % len(_MARKERS)],
-        "linewidth": 1.8,
-    }
+    look = {"color": COLOURS[colour], "linewidth": 1.8, "zorder": 3}
+    look["linestyle"] = _LINE_STYLES[lap % len(_LINE_STYLES)]
+    look["marker"] = _MARKERS[lap % len(_MARKERS)]
+    return merged({**look, "label": series.label, **own}, style.line_kw, Line2D)
 
 
 def comparison_style(name: str, look: dict[str, Any]) -> dict[str, Any]:
@@ -81,44 +78,24 @@ def draw_legend(axes: Sequence[Axes], title: str | None = None) -> Any:
             canvas.drawn_legend = None
     if not entries:
         return None
+    # Series come first, then comparisons, then bands.
     labels = sorted(
-        entries,
-        key=lambda label: (
-            "band: " in label or "s.d. " in label,
-            label in _COMPARISONS,
-        ),
+        entries, key=lambda k: ("band: " in k or "s.d. " in k, k in _COMPARISONS)
     )
     if len(labels) > _MAX_ENTRIES:
-        more = f"and {len(labels) - _MAX_ENTRIES + 1} more"
-        labels, entries[more] = (
-            [*labels[: _MAX_ENTRIES - 1], more],
-            Patch(visible=False),
-        )
-    style: dict[str, Any] = {
-        "fontsize": "small",
-        "title": title,
-        "title_fontsize": "small",
-    }
+        labels[_MAX_ENTRIES - 1 :] = [f"and {len(labels) - _MAX_ENTRIES + 1} more"]
+        entries[labels[-1]] = Patch(visible=False)
+    style: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small"}
     # Labels go in afterwards, because matplotlib drops those with a leading underscore.
     arguments = [entries[label] for label in labels], ["-"] * len(labels)
     figure: Any = axes[0].figure
     if canvases[0].owns_figure and title is None:
         n_columns = _n_columns(labels, figure.get_figwidth())
-        legend = figure.legend(
-            *arguments,
-            loc="outside upper center",
-            ncols=n_columns,
-            frameon=False,
-            **style,
-        )
+        style.update(loc="outside upper center", ncols=n_columns, frameon=False)
+        legend = figure.legend(*arguments, **style)
     else:
-        legend = axes[0].legend(
-            *arguments,
-            ncols=1 + len(labels) // 10,
-            edgecolor="none",
-            labelspacing=0.25,
-            **style,
-        )
+        style.update(ncols=1 + len(labels) // 10, edgecolor="none", labelspacing=0.25)
+        legend = axes[0].legend(*arguments, title=title, **style)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, **PLAIN)
     legend.get_title().set(**PLAIN)

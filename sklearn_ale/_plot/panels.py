@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.utils import Bunch
 
 from .._limits import MAX_PANELS, check_limit
+from .._result.effect import Effect
 
 
 @dataclass
@@ -22,19 +22,15 @@ class Grid:
     weights: np.ndarray
 
     @classmethod
-    def of(cls, result: Bunch, dimension: int = 0) -> Grid:
-        weights = np.moveaxis(result.grid_weights, dimension, 0)
-        return cls(
-            result.feature_names[dimension],
-            result.grid_values[dimension],
-            result.is_categorical[dimension],
-            weights.reshape(len(weights), -1).sum(axis=1),
-        )
+    def of(cls, effect: Effect, dimension: int = 0) -> Grid:
+        axis, weights = effect.axes[dimension], effect.grid_weights
+        own = np.moveaxis(weights, dimension, 0).reshape(axis.n_points, -1).sum(axis=1)
+        return cls(axis.name, axis.labels, axis.is_categorical, own)
 
     def tempered_shares(self) -> np.ndarray:
-        """The share of rows below each value, if no value were much the commonest.
+        """The share of rows below each value, with very common values toned down.
 
-        Otherwise a column that is mostly zero would have nothing but a tail.
+        Otherwise all that is not zero in a mostly zero column would count as its tail.
         """
         positive = np.sort(self.weights[self.weights > 0])
         weights = np.minimum(self.weights, 2 * positive[-3:][:1].sum())

@@ -1,21 +1,20 @@
 """Show the rankings of a decomposition, as bars and as HTML."""
 
-from __future__ import annotations
-
 from html import escape
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import Bunch, check_scalar
+from sklearn.utils import check_scalar
 
+from .._result.effect import Effect
 from .text import COLOURS, PLAIN, scale_name, shorten
 
 _HTML_ROWS = 10
 
 
-def plot_ranking(ranking: pd.DataFrame, example: Bunch, n_shown: int, ax: Any) -> Any:
+def plot_ranking(ranking: pd.DataFrame, example: Effect, n_shown: int, ax: Any) -> Any:
     from matplotlib import pyplot as plt
 
     from .canvas import quiet_frame
@@ -31,42 +30,22 @@ def plot_ranking(ranking: pd.DataFrame, example: Bunch, n_shown: int, ax: Any) -
     y = np.arange(len(top))
     ax.barh(y, top["importance"], height=0.7, color=COLOURS[0], label="importance")
     if "heterogeneity" in top:
-        look = {
-            "color": COLOURS[4],
-            "markeredgecolor": "white",
-            "clip_on": False,
-            "zorder": 3,
-        }
-        ax.plot(
-            top["heterogeneity"],
-            y,
-            "D",
-            label="heterogeneity: rows' disagreement",
-            **look,
-        )
-        ax.legend(
-            loc="lower left",
-            bbox_to_anchor=(0, 1),
-            ncols=2,
-            frameon=False,
-            fontsize="small",
-            borderaxespad=0,
-        )
+        (dots,) = ax.plot(top["heterogeneity"], y, "D", color=COLOURS[4], mec="white")
+        dots.set(label="heterogeneity: rows' disagreement", clip_on=False, zorder=3)
+        place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
+        ax.legend(ncols=2, frameon=False, fontsize="small", **place)
     quiet_frame(ax)
     ax.set_yticks(y, [_name(key) for key in top.index], **PLAIN)
     ax.set(ylim=(len(top) - 0.5, -0.5), xlim=(0, None))
     kind = "interaction" if ranking.index.nlevels == 2 else "effect"
     more = f"\n(top {len(top)} of {len(ranking)})" if len(top) < len(ranking) else ""
-    ax.set_xlabel(
-        f"Standard deviation of the {kind} on {scale_name(example)}{more}",
-        fontsize="small",
-        **PLAIN,
-    )
+    label = f"Standard deviation of the {kind} on {scale_name(example)}{more}"
+    ax.set_xlabel(label, fontsize="small", **PLAIN)
     return ax
 
 
 def html_summary(
-    importances: pd.DataFrame, interactions: pd.DataFrame, example: Bunch, r2: float
+    importances: pd.DataFrame, interactions: pd.DataFrame, example: Effect, r2: float
 ) -> str:
     rankings = {"feature": importances, "pair": interactions}
     largest = max(r["importance"].max() for r in rankings.values() if len(r)) or 1.0

@@ -1,14 +1,12 @@
 """A numeric grid on the page: plain numbers, ticks, and the part worth showing."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 
-from .._inputs.column import label_keys, read_column
+from .._data.column import label_keys, read_column
 from .panels import Grid
 from .text import GREY, PLAIN, shorten
 
@@ -23,6 +21,13 @@ _DURATION_UNITS = {
 _CALENDAR = dates.date2num(np.array(["0001-01-02", "9999-12-30"], dtype="M8[D]"))
 # A tail is cut if that hides at most this share of rows, and frees half the panel.
 _MOST_HIDDEN = 0.05
+# For each end of each axis: the note on a cut, where it stands, and its alignment.
+_ARROWS = {
+    ("x", 0): ("← goes on to {}", 0.02, 0.22, "left"),
+    ("x", 1): ("goes on to {} →", 0.98, 0.14, "right"),
+    ("y", 0): ("↓ goes on to {}", 0.5, 0.03, "center"),
+    ("y", 1): ("↑ goes on to {}", 0.5, 0.92, "center"),
+}
 
 
 class Ruler:
@@ -36,21 +41,16 @@ class Ruler:
             fitting = (u for u in _DURATION_UNITS if span >= np.array(2, f"m8[{u}]"))
             self.unit = unit or next(fitting, "us")
             values = values / np.array(1, f"m8[{self.unit}]")
-        self.x = (
-            dates.date2num(values)
-            if values.dtype.kind == "M"
-            else values.astype(np.float64)
-        )
+        is_date = values.dtype.kind == "M"
+        self.x = dates.date2num(values) if is_date else values.astype(np.float64)
         largest, span = abs(self.x).max(), self.x[-1] - self.x[0]
-        if largest > 1e150 or (
-            len(self.x) > 1 and span <= max(1e-150, 1e-13 * largest)
-        ):
+        is_too_narrow = len(self.x) > 1 and span <= max(1e-150, 1e-13 * largest)
+        if largest > 1e150 or is_too_narrow:
             raise ValueError(
                 f"The values of {grid.name!r} are too extreme to draw. Rescale them."
             )
-        self.view = (
-            _bulk(self.x, grid.tempered_shares()) if trim else (self.x[0], self.x[-1])
-        )
+        shares = grid.tempered_shares()
+        self.view = _bulk(self.x, shares) if trim else (self.x[0], self.x[-1])
 
     def dress(self, ax: Axes, which: str) -> None:
         """Label and tick the "x" or "y" axis."""
@@ -76,22 +76,18 @@ class Ruler:
         """Axis limits with a margin, within the calendar if these are dates."""
         low, high = view
         margin = 0.02 * (high - low) or max(0.5, 1e-6 * abs(high))
-        first, last = (
-            _CALENDAR if self.column.values.dtype.kind == "M" else (-np.inf, np.inf)
-        )
+        is_date = self.column.values.dtype.kind == "M"
+        first, last = _CALENDAR if is_date else (-np.inf, np.inf)
         return max(low - margin, first), min(high + margin, last)
 
     def histogram(self, n_bins: int = 48) -> tuple[np.ndarray, np.ndarray]:
         """Heights up to one, and edges, for where the rows lie within the view."""
-        bounds = np.concatenate(
-            [self.x[:1], self.x[:-1] / 2 + self.x[1:] / 2, self.x[-1:]]
-        )
+        bounds = np.r_[self.x[0], self.x[:-1] / 2 + self.x[1:] / 2, self.x[-1]]
         if self.column.values.dtype.kind in "iu":  # a whole number is one wide
             bounds[[0, -1]] += -0.5, 0.5
         edges = np.linspace(self.view[0], self.view[1], n_bins + 1)
-        heights = np.diff(
-            np.interp(edges, bounds, np.append(0, np.cumsum(self.grid.weights)))
-        )
+        below = np.append(0, np.cumsum(self.grid.weights))
+        heights = np.diff(np.interp(edges, bounds, below))
         return heights / max(heights.max(), 1e-300), edges
 
     def mark_cuts(self, ax: Axes, which: str, view: tuple[float, float]) -> list[Any]:
@@ -107,37 +103,14 @@ class Ruler:
     def _arrow(self, ax: Axes, which: str, end: int) -> Any:
         last = label_keys(self.grid.values[[-end]])[0]
         if isinstance(last, float) or self.unit:
-            last = float(
-                f"{self.x[-end]:.5g}"
-                if abs(self.x[-end]) >= 1e4
-                else f"{self.x[-end]:.3g}"
-            )
-        text = (
-            f"goes on to {shorten(float(last) if isinstance(last, int) else last, 12)}"
-        )
-        if which == "x":
-            text, place = (
-                (f"{text} →", (0.98, 0.14, "right"))
-                if end
-                else (f"← {text}", (0.02, 0.22, "left"))
-            )
-        else:
-            text, place = (
-                (f"↑ {text}", (0.5, 0.92, "center"))
-                if end
-                else (f"↓ {text}", (0.5, 0.03, "center"))
-            )
+            digits = 5 if abs(self.x[-end]) >= 1e4 else 3
+            last = float(f"{self.x[-end]:.{digits}g}")
+        value = shorten(float(last) if isinstance(last, int) else last, 12)
+        text, x, y, align = _ARROWS[which, end]
         box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
-        style = {
-            "fontsize": "x-small",
-            "color": GREY,
-            "bbox": box,
-            "zorder": 5,
-            **PLAIN,
-        }
-        return ax.text(
-            *place[:2], text, ha=place[2], va="bottom", transform=ax.transAxes, **style
-        )
+        mark = ax.text(x, y, text.format(value), ha=align, va="bottom", **PLAIN)
+        mark.set(transform=ax.transAxes, size="x-small", color=GREY, bbox=box, zorder=5)
+        return mark
 
 
 def _bulk(x: np.ndarray, shares: np.ndarray) -> tuple[float, float]:

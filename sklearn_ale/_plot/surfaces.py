@@ -1,7 +1,5 @@
 """Draw a pair as a heat map whose cells have their true sizes."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -11,9 +9,10 @@ from matplotlib import colormaps, ticker
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, Normalize
 
-from .._inputs.column import label_keys
+from .._data.column import label_keys
+from .._grid.placing import interpolate
 from .canvas import Drawn, Style
-from .levels import level_axis_label, needs_slant, shown_levels, tick_levels
+from .dots import level_axis_label, needs_slant, shown_levels, tick_levels
 from .panels import Grid, SurfacePanel
 from .ruler import Ruler
 from .text import GREY, PLAIN
@@ -24,32 +23,25 @@ _FEW_INTERVALS, _STRIPS = 8, 24
 
 
 class _Side:
-    """One axis of the map. Strip i spans ``edges[i:i + 2]`` within bin `bins[i]`.
+    """One axis of the map. Strip i spans ``edges[i:i + 2]`` within bin `point[i]`.
 
-    Its value lies `fraction[i]` of the way from point `bins[i]` to point `upper[i]`.
+    Its value lies `fraction[i]` of the way from that grid point to the next.
     """
 
     def __init__(self, grid: Grid, trim: bool) -> None:
         self.grid, self.ruler = grid, None
         if grid.is_categorical or len(grid.values) == 1:
-            self.bins = self.upper = shown_levels(grid)
-            self.fraction = np.zeros(len(self.bins))
-            self.edges = np.arange(len(self.bins) + 1) - 0.5
+            self.point, self.fraction = shown_levels(grid), None
+            self.edges = np.arange(len(self.point) + 1) - 0.5
             return
         self.ruler = Ruler(grid, trim)
         n_bins = len(grid.values) - 1
         parts = 1 if n_bins >= _FEW_INTERVALS else _STRIPS // n_bins
-        self.bins, within = np.divmod(np.arange(n_bins * parts), parts)
-        self.upper, self.fraction = self.bins + 1, (within + 0.5) / parts
+        self.point, within = np.divmod(np.arange(n_bins * parts), parts)
+        self.fraction = (within + 0.5) / parts
         self.edges = np.interp(
             np.arange(n_bins * parts + 1) / parts, np.arange(n_bins + 1), self.ruler.x
         )
-
-    def at_strips(self, values: np.ndarray) -> np.ndarray:
-        """Interpolate along the first axis, and put the strips last."""
-        return (1 - self.fraction) * values[self.bins].T + self.fraction * values[
-            self.upper
-        ].T
 
     @property
     def centres(self) -> np.ndarray:
@@ -62,17 +54,11 @@ class _Side:
             set_limits(self.ruler.view)
             self.ruler.mark_cuts(ax, which, self.ruler.view)
             return
-        keys = label_keys(self.grid.values[self.bins])
+        keys = label_keys(self.grid.values[self.point])
         if which == "x" and needs_slant(self.grid):
-            tick_levels(
-                axis,
-                keys,
-                16,
-                rotation=45 if len(keys) <= 12 else 90,
-                ha="right",
-                rotation_mode="anchor",
-                va="center",
-            )
+            angle = 45 if len(keys) <= 12 else 90
+            slant = {"ha": "right", "va": "center", "rotation_mode": "anchor"}
+            tick_levels(axis, keys, 16, rotation=angle, **slant)
         else:
             tick_levels(axis, keys)
         axis.set_label_text(level_axis_label(self.grid), **PLAIN)
@@ -84,13 +70,13 @@ def _cells(
 ) -> tuple[_Side, _Side, np.ndarray, np.ndarray]:
     """The two sides, and each cell's colour value and whether it is empty, y first."""
     x, y = (_Side(grid, style.trim) for grid in panel.grids)
-    colours = y.at_strips(x.at_strips(panel.values)).T
-    return (
-        x,
-        y,
-        colours,
-        (panel.counts[np.ix_(x.bins, y.bins)] == 0).T | np.isnan(colours),
-    )
+    colours = _at_strips(panel.values, x, y)
+    has_no_rows = (panel.counts[np.ix_(x.point, y.point)] == 0).T
+    return x, y, colours, has_no_rows | np.isnan(colours)
+
+
+def _at_strips(values: np.ndarray, x: _Side, y: _Side) -> np.ndarray:
+    return interpolate(values[None], [x, y], cross=True)[0].T
 
 
 def colour_reach(panels: Sequence[SurfacePanel], style: Style) -> float:
@@ -105,18 +91,12 @@ def draw_surface(ax: Axes, panel: SurfacePanel, style: Style, reach: float) -> D
     x, y, colours, is_empty = _cells(panel, style)
     hidden = np.isnan(colours) if style.show_empty else is_empty
 
-    look: dict[str, Any] = {
-        "cmap": colormaps["RdBu_r"],
-        "rasterized": True,
-        **(style.heatmap_kw or {}),
-    }
+    look: dict[str, Any] = {"cmap": colormaps["RdBu_r"], "rasterized": True}
+    look.update(style.heatmap_kw or {})
     if not {"norm", "vmin", "vmax"} & look.keys():
         look["norm"] = Normalize(-reach, reach)
-    drawn = Drawn(
-        heatmap=ax.pcolormesh(
-            x.edges, y.edges, np.ma.array(colours, mask=hidden), **look
-        )
-    )
+    shown = np.ma.array(colours, mask=hidden)
+    drawn = Drawn(heatmap=ax.pcolormesh(x.edges, y.edges, shown, **look))
     drawn.contours = _draw_contours(ax, x, y, panel.values, drawn.heatmap.norm, style)
     title = "; ".join([panel.title, *_cover_empty(ax, x, y, hidden)])
     lines = [*textwrap.wrap(title, 38), *_dot_unsure(ax, x, y, panel, hidden)]
@@ -139,14 +119,8 @@ def _cover_empty(ax: Axes, x: _Side, y: _Side, hidden: np.ndarray) -> list[str]:
     if not hidden.any():
         return []
     cover = np.ma.array(np.zeros(hidden.shape), mask=~hidden)
-    ax.pcolormesh(
-        x.edges,
-        y.edges,
-        cover,
-        cmap=ListedColormap([_EMPTY]),
-        zorder=2.5,
-        rasterized=True,
-    )
+    grey = ListedColormap([_EMPTY])
+    ax.pcolormesh(x.edges, y.edges, cover, cmap=grey, zorder=2.5, rasterized=True)
     return ["grey:\N{NO-BREAK SPACE}no\N{NO-BREAK SPACE}rows"]
 
 
@@ -155,7 +129,7 @@ def _dot_unsure(
 ) -> list[str]:
     if panel.includes_zero is None or panel.band_label is None:
         return []
-    is_unsure = y.at_strips(x.at_strips(1.0 * panel.includes_zero)).T > 0.5
+    is_unsure = _at_strips(1.0 * panel.includes_zero, x, y) > 0.5
     rows, columns = np.nonzero(is_unsure & ~hidden)
     ax.scatter(
         x.centres[columns], y.centres[rows], s=2.5, color=GREY, linewidths=0, zorder=3
@@ -176,12 +150,8 @@ def _draw_contours(
     levels = levels[(levels > finite.min()) & (levels < finite.max()) & (levels != 0)]
     if not len(levels):
         return None
-    look: dict[str, Any] = {
-        "levels": levels,
-        "colors": "#333333",
-        "linewidths": 0.5,
-        **(style.contour_kw or {}),
-    }
+    look: dict[str, Any] = {"levels": levels, "colors": "#333333", "linewidths": 0.5}
+    look.update(style.contour_kw or {})
     if "cmap" in look:
         del look["colors"]
     return ax.contour(x.ruler.x, y.ruler.x, values.T, **look)

@@ -1,11 +1,10 @@
 """Labels and colours."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pandas as pd
-from sklearn.utils import Bunch
+
+from .._result.effect import Band, Effect
 
 # For every text that holds a user's words.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -23,33 +22,30 @@ def shorten(value: Any, width: int = 28) -> str:
     return f"{text[: width - 1 - tail]}\N{HORIZONTAL ELLIPSIS}{text[-tail:]}"
 
 
-def scale_name(result: Bunch, output: Any = None) -> str:
+def scale_name(effect: Effect, output: Any = None) -> str:
     """What the effect is on, for one output or with None for all of them."""
-    scale = result.response_method
+    scale = effect.response_method
     if scale == "predict":
-        return (
-            "prediction"
-            if output is None or len(result.outputs) == 1
-            else f"output {output}"
-        )
-    noun = {"predict_proba": "probability", "log_odds": "log-odds"}.get(
-        scale, "decision score"
-    )
-    if output is None and len(result.outputs) > 1:
+        is_only = output is None or len(effect.outputs) == 1
+        return "prediction" if is_only else f"output {output}"
+    nouns = {"predict_proba": "probability", "log_odds": "log-odds"}
+    noun = nouns.get(scale, "decision score")
+    if output is None and len(effect.outputs) > 1:
         return f"class {noun}"
-    output = result.outputs[0] if output is None else output
-    return (
-        f"{noun} of {'' if isinstance(output, str) else 'class '}{shorten(output, 18)}"
-    )
+    output = effect.outputs[0] if output is None else output
+    prefix = "" if isinstance(output, str) else "class "
+    return f"{noun} of {prefix}{shorten(output, 18)}"
 
 
-def band_name(result: Bunch) -> str:
-    if result.band == "folds":
-        return f"\N{PLUS-MINUS SIGN}1 s.d. across {len(result.replicates)} folds"
-    level = f"{100 * result.confidence_level:g}% band"
-    if result.band == "rows":
-        return f"{level}: sampling of rows, model fixed"
-    return f"{level}: {len(result.replicates)} bootstrap refits"
+def band_name(band: Band | None) -> str | None:
+    if band is None:
+        return None
+    n_replicates = 0 if band.replicates is None else len(band.replicates)
+    if band.level is None:
+        return f"\N{PLUS-MINUS SIGN}1 s.d. across {n_replicates} folds"
+    if band.kind == "rows":
+        return f"{100 * band.level:g}% band: sampling of rows, model fixed"
+    return f"{100 * band.level:g}% band: {n_replicates} bootstrap refits"
 
 
 def percent(share: float) -> str:
@@ -60,11 +56,8 @@ def _as_text(value: Any) -> str:
     if value is None:
         return "(missing)"
     if isinstance(value, float):
-        return (
-            f"{value:,.0f}"
-            if abs(value) >= 1e4 and value % 1 == 0 and abs(value) < 1e12
-            else f"{value:.10g}"
-        )
+        is_whole = 1e4 <= abs(value) < 1e12 and value % 1 == 0
+        return f"{value:,.0f}" if is_whole else f"{value:.10g}"
     if isinstance(value, pd.Timestamp) and value == value.normalize():
         return str(value.date())
     return str(value)

@@ -1,22 +1,21 @@
 """Compute an additive first stage once, and swap in the terms of moved columns."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.utils import gen_batches
 
+from .._data.sample import Sample
 from .._grid.axis import STAY, Placement
-from .._inputs.response import Response
-from .._inputs.table import Table
-from .base import Answers, NoStructure, Predictor, Request, stop_shape
+from .._models.adapter import Unsupported
+from .._models.inputs import as_matrix
+from .._models.response import Response
+from .._models.stages import Stage
+from .base import Answers, Placements, Predictor, stop_shape
 from .encoding import Encoding
-from .links import as_matrix
-from .stages import Stage
 
-# Blocks of states stay in the processor's cache, yet give threads long enough turns.
+# A block this size fits the processor's cache, and is long enough for threads to gain.
 _BLOCK_VALUES = 200_000
 # Subtracting a larger term from the sum would cost the others their digits.
 _MAX_TERM = 1e6
@@ -29,102 +28,84 @@ class AdditivePredictor(Predictor):
         native = encoding.example.native
         is_floats = isinstance(native, np.ndarray) and native.dtype == np.float64
         is_viewed = is_floats and not encoding.steps
-        self.row_bytes = 8 * len(stage.offset) + (
-            0 if is_viewed else encoding.row_bytes
-        )
+        self.row_bytes = 8 * len(stage.offset) + encoding.row_bytes * (not is_viewed)
+        self.fixed = encoding.lineage.blended
+        # For each axis, its term at each grid point.
         self.tables = {}
-        for axis, patch in encoding.patches.items():
-            table = stage.terms(as_matrix(patch.donor), patch.columns)
+        for key, (columns, donor) in encoding.grids.items():
+            table = stage.terms(as_matrix(donor), columns)
             if not stage.is_linear and abs(table).max() > _MAX_TERM:
-                raise NoStructure(f"{axis.name!r} dwarfs the model's other inputs")
-            self.tables[axis] = stage.lift(table)
+                raise Unsupported("one input dwarfs the model's others")
+            self.tables[key] = stage.lift(table)
 
     def predict(
-        self, batch: Table, requests: Iterable[Request], max_rows: int
+        self, batch: Sample, placed: Iterable[Placements], max_rows: int
     ) -> Answers:
-        matrix = as_matrix(self.encoding.transform(batch))
+        matrix = as_matrix(self.encoding.transform(batch.table))
         with np.errstate(invalid="ignore", over="ignore"):
             total = self.stage.terms(matrix, slice(None))
         if not np.isfinite(total.sum()):
-            raise NoStructure("the model's input has missing or infinite values")
+            raise Unsupported("the model's input has missing or infinite values")
         total += self.stage.offset
         if hasattr(matrix, "tocsc"):
             matrix = matrix.tocsc()
-        size = min(_BLOCK_VALUES // total.shape[1] + 1, batch.n_rows)
-        blocks = list(gen_batches(batch.n_rows, size))
-        # Fresh arrays of this size would each cost more in page faults than in sums.
+        size = min(_BLOCK_VALUES // total.shape[1] + 1, len(batch))
+        blocks = list(gen_batches(len(batch), size))
+        # Allocating these for every term would take longer than the arithmetic on them.
         buffers = np.empty((3, size, total.shape[1]))
-        for request in requests:
-            own = [self._own_values(matrix, placement) for placement in request]
+        for placements in placed:
+            own = [self._own_values(matrix, placement) for placement in placements]
             parts = [
-                self._block(request, own, total[rows], rows, buffers) for rows in blocks
+                self._block(placements, own, total[rows], rows, buffers)
+                for rows in blocks
             ]
             result = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
-            yield request, self.response.rescale(result)
+            yield placements, self.response.rescale(result)
 
     def _own_values(self, matrix: Any, placement: Placement) -> Any:
         """The model's inputs that an axis sets, for the rows as they are."""
         if placement.numbers is None or self.encoding.steps:
-            return _columns(matrix, self.encoding.patches[placement.axis].columns)
+            return _columns(matrix, self.encoding.grids[placement.axis.key][0])
         # Already read, and contiguous.
         return placement.numbers.astype(np.float64, copy=False)[:, None]
 
     def _block(
         self,
-        request: Request,
+        placements: Placements,
         own: list[Any],
         total: np.ndarray,
         rows: slice,
         buffers: np.ndarray,
     ) -> np.ndarray:
         stage, (rest, *spare) = self.stage, buffers[:, : len(total)]
-        if not request:
+        if not placements:
             rest[:] = total
         stops = []
-        for placement, values in zip(request, own, strict=True):
-            columns = self.encoding.patches[placement.axis].columns
+        for placement, values in zip(placements, own, strict=True):
+            columns = self.encoding.grids[placement.axis.key][0]
             term = stage.terms(values[rows], columns, spare[0])
-            table = self.tables[placement.axis]
-            stops.append(
-                [
-                    _Stop.of(table, points, term, stage)
-                    for points in placement.stops[:, rows]
-                ]
-            )
+            table, own_stops = self.tables[placement.axis.key], []
+            for points in placement.stops[:, rows]:
+                (staying,) = (points == STAY).nonzero()
+                own_stops.append((table, points, staying, stage.lift(term[staying])))
+            stops.append(own_stops)
             total = np.subtract(total, term, out=rest)
         outputs = np.array(self._finish(stage.lift(rest), stops, spare))
-        return outputs.reshape(*stop_shape(request), *outputs.shape[1:])
+        return outputs.reshape(*stop_shape(placements), *outputs.shape[1:])
 
     def _finish(
-        self, state: np.ndarray, stops: list[list[_Stop]], spare: list[np.ndarray]
+        self, state: np.ndarray, stops: list[Any], spare: list[np.ndarray]
     ) -> list[np.ndarray]:
         """The output for each combination of the remaining axes' stops."""
         if not stops:
             return [self.stage.finish(state).copy()]
         outputs = []
-        for stop in stops[0]:
-            term = stop.table.take(stop.points, axis=0, out=spare[0], mode="clip")
-            term[stop.staying] = stop.own_terms
-            outputs += self._finish(
-                self.stage.join(term, state, out=term), stops[1:], spare[1:]
-            )
+        for table, points, staying, own_terms in stops[0]:
+            term = table.take(points, axis=0, out=spare[0], mode="clip")
+            term[staying] = own_terms
+            joined = self.stage.join(term, state, out=term)
+            outputs += self._finish(joined, stops[1:], spare[1:])
         return outputs
-
-
-class _Stop(NamedTuple):
-    """Where rows get their lifted terms: from `table` at `points`, or their own."""
-
-    table: np.ndarray
-    points: np.ndarray
-    staying: np.ndarray
-    own_terms: np.ndarray
-
-    @classmethod
-    def of(
-        cls, table: np.ndarray, points: np.ndarray, own: np.ndarray, stage: Stage
-    ) -> _Stop:
-        (staying,) = (points == STAY).nonzero()
-        return cls(table, points, staying, stage.lift(own[staying]))
 
 
 def _columns(matrix: Any, columns: np.ndarray) -> Any:

@@ -1,132 +1,155 @@
-"""Pick the fastest predictor that gives the model's own numbers."""
+"""Pick the fastest predictors that give the model's own numbers."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import sys
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from importlib.util import find_spec
 
+import numpy as np
 from sklearn.pipeline import Pipeline
 
-from .._grid.axis import Axis
-from .._grid.builder import Effect
-from .._inputs.response import Response
-from .._inputs.sample import Sample
-from .._inputs.wrappers import flatten
+from .._data.sample import Sample
+from .._grid.axis import Term
+from .._grid.placing import place_rows
+from .._models.adapter import Unsupported, adapter_for
+from .._models.response import Response
+from .._models.walk import flatten
 from .additive import AdditivePredictor
-from .base import NoStructure, Predictor, count_stops
+from .base import Predictor, active, count_stops, moved_names
 from .encoding import Encoding, patchable_steps
 from .opaque import OpaquePredictor
-from .stages import read_stage
-from .trees.readers import kernel_pays, reader_for
-from .verify import verify
 
-# Reading and checking a model costs about as much as predicting this many rows.
+# Reading and checking a model costs about as much as this many predictions.
 _SMALL_JOB = 5_000
-
-Assignment = dict[Effect, Predictor]
-# Whether the tree kernel is worth getting ready for a model.
-Pays = Callable[[Any], bool]
-
-
-def brute_predictor(
-    response: Response, sample: Sample, effects: Sequence[Effect]
-) -> Predictor:
-    return OpaquePredictor(
-        response, Encoding([], sample.take(slice(1)).table, _axes(effects))
-    )
+# Seconds to import numba and load the tree kernel, and a wait worth a warning.
+_LOAD_SECONDS, _LONG_SECONDS = 1.0, 5.0
+# The check against the model: about how many predictions, on how few or many rows.
+_CHECK_PREDICTIONS, _CHECK_ROWS, _CHECK_BYTES = 1_000, (4, 64), 32_000_000
 
 
-def assign_predictors(
-    response: Response, sample: Sample, effects: Sequence[Effect], method: str
-) -> Assignment:
-    """Raise `NoStructure` if `method` is "structure" and there is no fast path."""
-    brute = brute_predictor(response, sample, effects)
-    is_small = len(sample) * count_stops(effects) <= _SMALL_JOB
-    if method == "structure":
-        return _structure(response, sample, effects, brute, lambda model: True)
-    if method == "auto" and not is_small:
-        with suppress(NoStructure):
-            pays = partial(kernel_pays, effects=effects, n_rows=len(sample))
-            return _structure(response, sample, effects, brute, pays)
-    return dict.fromkeys(effects, brute)
+def choose_predictors(
+    response: Response, sample: Sample, terms: Sequence[Term], method: str
+) -> list[Predictor]:
+    """The predictors for these terms, fastest first."""
+    n_predictions = len(sample) * count_stops(terms)
+    if method == "brute" or (method == "auto" and n_predictions <= _SMALL_JOB):
+        why = "method='brute'" if method == "brute" else "the job is too small to gain"
+        return fall_back(response, sample, terms, method, Unsupported(why))
+    try:
+        size = np.inf if method == "structure" else n_predictions
+        return _from_structure(response, sample, terms, size)
+    except Exception as error:
+        return fall_back(response, sample, terms, method, error)
 
 
-def _structure(
+def fall_back(
     response: Response,
     sample: Sample,
-    effects: Sequence[Effect],
-    brute: Predictor,
-    pays: Pays,
-) -> Assignment:
-    steps = flatten(response.model)
-    example = sample.take(slice(1)).table
-    encoding = Encoding(patchable_steps(steps[:-1], example), example, _axes(effects))
-    rest = steps[len(encoding.steps) :]
-    model = (
-        rest[0]
-        if len(rest) == 1
-        else Pipeline([(f"s{i}", s) for i, s in enumerate(rest)])
-    )
-    response = replace(response, model=model)
+    terms: Sequence[Term],
+    method: str,
+    error: Exception,
+) -> list[Predictor]:
+    """Brute force, because of an `error` on the fast path, unless that is ruled out."""
+    if method == "structure" and isinstance(error, Unsupported):
+        raise ValueError(
+            f"method='structure' is not available: {error}. Use method='auto'."
+        ) from None
+    if method == "structure":
+        raise error
+    return [_explained(_brute(response, sample, terms), error)]
 
-    def checked(predictor: Predictor, chosen: list[Effect]) -> Assignment:
-        verify(predictor, brute, sample, chosen, steps[-1])
-        return dict.fromkeys(chosen, predictor)
 
-    assignment: Assignment = {}
+def _explained(predictor: Predictor, error: Exception) -> Predictor:
+    """Note why `predictor` stands in. Only what we never supported goes unremarked."""
+    predictor.is_alarming = not isinstance(error, Unsupported)
+    failure = f"the fast path raised {error!r}"
+    predictor.reason = failure if predictor.is_alarming else str(error)
+    return predictor
+
+
+def _brute(
+    response: Response, sample: Sample, terms: Sequence[Term]
+) -> OpaquePredictor:
+    return OpaquePredictor(response, Encoding([], sample.take(slice(1)).table, terms))
+
+
+def _from_structure(
+    response: Response, sample: Sample, terms: Sequence[Term], n_predictions: float
+) -> list[Predictor]:
+    """Split the model into steps that can be patched and the rest, and read that."""
+    steps, example = flatten(response.model), sample.take(slice(1)).table
+    encoding = Encoding(patchable_steps(steps[:-1], example), example, terms)
+    rest = [(f"step {i}", step) for i, step in enumerate(steps[len(encoding.steps) :])]
+    final = replace(response, model=Pipeline(rest) if rest[1:] else steps[-1])
+    brute = _brute(response, sample, terms)
+    plain = [term for term in terms if all(map(encoding.is_lookup, term))]
+    mixed = [term for term in terms if not all(map(encoding.is_lookup, term))]
+    chosen: list[Predictor] = []
+    error: Exception = Unsupported("a step of the pipeline mixes it with other columns")
     try:
-        if lookups := [axes for axes in effects if all(map(encoding.is_lookup, axes))]:
-            assignment = checked(_read_model(response, encoding, pays), lookups)
-    except NoStructure:
+        if plain:
+            fast = _read_model(final, encoding, plain, n_predictions)
+            chosen.append(verify(fast, brute, sample, plain))
+    except Exception as raised:
         if not encoding.steps:
             raise
-    if left := [axes for axes in effects if axes not in assignment]:
-        assignment |= checked(OpaquePredictor(response, encoding), left)
-    return assignment
+        error, mixed = raised, list(terms)
+    if mixed:
+        patched = _explained(OpaquePredictor(final, encoding), error)
+        chosen.append(verify(patched, brute, sample, mixed))
+    return chosen
 
 
-def _read_model(response: Response, encoding: Encoding, pays: Pays) -> Predictor:
-    model = response.model
+def _read_model(
+    response: Response, encoding: Encoding, terms: Sequence[Term], n_predictions: float
+) -> Predictor:
+    model, adapter = response.model, adapter_for(response.model)
     n_inputs = encoding.example.n_columns
-    if getattr(model, "n_features_in_", n_inputs) != n_inputs:
-        raise NoStructure(
-            f"the model takes {model.n_features_in_} columns, not {n_inputs}"
-        )
-    try:
-        if stage := read_stage(model, response.source):
-            return AdditivePredictor(response, encoding, stage)
-        return _read_trees(response, encoding, pays)
-    except (AttributeError, LookupError) as error:  # a release changed its internals
-        raise NoStructure(f"this version of {_kind(model)} cannot be read") from error
+    if isinstance(model, Pipeline):
+        raise Unsupported("the pipeline has a step that mixes columns or is not known")
+    if (n_wanted := getattr(model, "n_features_in_", n_inputs)) not in (n_inputs, 0):
+        raise Unsupported(f"the model takes {n_wanted} columns, not {n_inputs}")
+    if stage := adapter.read_stage(model, response.source):
+        return AdditivePredictor(response, encoding, stage)
+    if (seconds := adapter.tree_seconds(model)) is None:
+        raise Unsupported(f"the structure of {type(model).__name__} is not known")
+    saving = n_predictions * seconds[0] - seconds[1]
+    if saving <= (0 if _is_kernel_loaded(terms) else _LOAD_SECONDS):
+        raise Unsupported("the job is too small to gain from the tree kernel")
+    if find_spec("numba") is None:
+        # Only a long wait is worth a warning. method="structure" counts as endless.
+        kind = ImportError if _LONG_SECONDS < saving < np.inf else Unsupported
+        raise kind("trees need numba, which the `fast` extra installs")
+    from .trees import TreePredictor
+
+    forest = adapter.read_trees(model, response.source, encoding.example)
+    return TreePredictor(response, encoding, forest)
 
 
-def _read_trees(response: Response, encoding: Encoding, pays: Pays) -> Predictor:
-    model = response.model
-    if (reader := reader_for(model)) is None:
-        raise NoStructure(f"the structure of {_kind(model)} is not known")
-    if not pays(model):
-        raise NoStructure("brute force is quicker for a job this small")
-    try:
-        from .trees.predictor import TreePredictor
-    except ImportError as error:
-        raise NoStructure(
-            "trees need numba, which the `fast` extra installs"
-        ) from error
-    return TreePredictor(
-        response, encoding, reader(model, response.source, encoding.example)
-    )
+def _is_kernel_loaded(terms: Sequence[Term]) -> bool:
+    kernel = sys.modules.get(f"{__package__}.kernel")
+    forms = {len(term) == 2 for term in terms}
+    return kernel is not None and all(map(kernel.is_loaded, forms))
 
 
-def _kind(model: Any) -> str:
-    return (
-        "a pipeline whose steps mix columns"
-        if isinstance(model, Pipeline)
-        else type(model).__name__
-    )
-
-
-def _axes(effects: Sequence[Effect]) -> list[Axis]:
-    return list(dict.fromkeys(axis for axes in effects for axis in axes))
+def verify(
+    fast: Predictor, brute: OpaquePredictor, sample: Sample, terms: Sequence[Term]
+) -> Predictor:
+    """Return `fast` if it agrees with the real model on some moved rows."""
+    n_rows = int(np.clip(_CHECK_PREDICTIONS // count_stops(terms), *_CHECK_ROWS))
+    batch = sample.take(sample.evenly_spaced(n_rows))
+    placed = list(place_rows(batch, terms))
+    max_rows = max(len(batch), _CHECK_BYTES // brute.row_bytes)
+    final = flatten(brute.response.model)[-1]
+    tolerance = 2e-5 if adapter_for(final).is_single_precision(final) else 1e-9
+    answers = (own.predict(batch, placed, max_rows) for own in (brute, fast))
+    for (placements, wanted), (_, got) in zip(*answers, strict=True):
+        rows = active(placements, len(batch))
+        wanted, got = wanted[..., rows], got[..., rows]
+        atol = tolerance * abs(wanted[np.isfinite(wanted)]).max(initial=0)
+        if got.shape != wanted.shape or not np.allclose(got, wanted, 0, atol, True):
+            names = moved_names(placements)
+            raise ValueError(
+                f"{fast.name!r} disagrees with the model with {names} moved"
+            )
+    return fast

@@ -5,62 +5,43 @@ are transformed once and looked up. Otherwise the branches of a ColumnTransforme
 read the feature are run again.
 """
 
-from __future__ import annotations
-
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import check_array
 
-from .._grid.axis import STAY, Axis
-from .._inputs.frames import as_table
-from .._inputs.lineage import Lineage, branches, trace
-from .._inputs.table import Edit, Table
-from .._inputs.wrappers import exact_name, transform_through
-from .base import NoStructure
+from .._data.frames import as_table
+from .._data.table import Edit, Table
+from .._grid.axis import STAY, Axis, Term
+from .._models.adapter import Unsupported, exact_name
+from .._models.lineage import Lineage, branches, trace
+from .._models.walk import transform_through
 
-
-class Shift(NamedTuple):
-    """The grid point, or `STAY`, for each of some rows."""
-
-    axis: Axis
-    points: np.ndarray
-
-
-class Patch(NamedTuple):
-    """The encoded `columns` that an axis sets, and their values at its grid points."""
-
-    columns: np.ndarray
-    donor: Table
+# For each axis, by its key: the columns that it sets, and their values at its points.
+Grids = dict[int, tuple[np.ndarray, Table]]
 
 
 class Encoding:
     """Leading `steps` of a pipeline. With none, it leaves the rows as they are."""
 
-    def __init__(self, steps: list[Any], example: Table, axes: Iterable[Axis]) -> None:
+    def __init__(self, steps: list[Any], example: Table, terms: Iterable[Term]) -> None:
         """`example` has one row, on which each axis' grid values are tried."""
         self.steps = steps
-        self._raw = Lineage.raw(example.n_columns, example.names)
-        self.lineage = self._raw
+        self.lineage = self._raw = Lineage.raw(example.n_columns, example.names)
         for step in steps:
             self.lineage = trace(step, self.lineage)
-        axes = list(axes)
-        self.patches = {axis: _raw_patch(axis) for axis in axes}
-        self.example = example
+        axes = list(dict.fromkeys(axis for term in terms for axis in term))
+        self.example, self.grids = self.transform(example), _raw_grids(axes)
         if steps:
-            self.example = self.transform(example)
-            if self.lineage.source is None or self.example.n_columns != len(
-                self.lineage.source
-            ):
-                raise NoStructure("the pipeline's output has an unexpected width")
-            self.patches = self._encoded_patches(
-                example, list(filter(self.is_lookup, axes))
-            )
+            source = self.lineage.source
+            if source is None or self.example.n_columns != len(source):
+                raise Unsupported("the pipeline's output has an unexpected width")
+            self.grids = self._encode_grids(example, [*filter(self.is_lookup, axes)])
         self.row_bytes = max(example.row_bytes, self.example.row_bytes)
 
     def is_lookup(self, axis: Axis) -> bool:
@@ -70,45 +51,32 @@ class Encoding:
         return self._encode(batch.copy_native()) if self.steps else batch
 
     def edits(
-        self, batch: Table, rows: np.ndarray, shifts: list[Shift], start: int
+        self, batch: Table, rows: np.ndarray, points: dict[Axis, np.ndarray], start: int
     ) -> list[Edit]:
-        """What changes in the encoded `rows`, which begin at position `start`."""
-        if all(self.is_lookup(shift.axis) for shift in shifts):
-            return _lookups(
-                shifts, [self.patches[shift.axis] for shift in shifts], start
-            )
-        if not len(rows):
-            return []
-        moved = batch.edited(
-            rows, _lookups(shifts, [_raw_patch(s.axis) for s in shifts], 0)
-        )
-        transformer, columns = self._branches_reading({s.axis.index for s in shifts})
+        """What `points` change in the encoded `rows`, which are from `start` on."""
+        if all(map(self.is_lookup, points)):
+            return _lookups(points, self.grids, start)
+        moved = batch.edited(rows, _lookups(points, _raw_grids(points), 0))
+        transformer, columns = self._branches_reading({axis.index for axis in points})
         donor, everywhere = as_table(transformer.transform(moved)), np.arange(len(rows))
         return [Edit(start + everywhere, columns, donor, everywhere)]
 
     def _encode(self, native: Any) -> Table:
-        try:
-            return as_table(transform_through(self.steps, native))
-        except Exception as error:
-            raise NoStructure(f"the pipeline's steps raised {error!r}") from error
+        return as_table(transform_through(self.steps, native))
 
-    def _encoded_patches(self, example: Table, axes: list[Axis]) -> dict[Axis, Patch]:
+    def _encode_grids(self, example: Table, axes: list[Axis]) -> Grids:
         """Transform the grids side by side, since no step mixes these columns."""
-        patches = {}
-        for layer in layers([(axis,) for axis in axes]):
-            own = [axes[i] for i in layer]
-            n_rows = max(axis.n_points for axis in own)
-            shifts = [Shift(axis, np.arange(axis.n_points)) for axis in own]
-            edits = _lookups(shifts, [_raw_patch(axis) for axis in own], 0)
-            encoded = self._encode(
-                example.edited(np.zeros(n_rows, dtype=np.intp), edits)
-            )
-            for axis in own:
+        grids = {}
+        for layer in layers([{axis.index: axis} for axis in axes]):
+            points = {axes[i]: np.arange(axes[i].n_points) for i in layer}
+            copies = np.zeros(max(map(len, points.values())), dtype=np.intp)
+            edits = _lookups(points, _raw_grids(points), 0)
+            encoded = self._encode(example.edited(copies, edits))
+            for axis in points:
                 columns = np.flatnonzero(self.lineage.source == axis.index)
-                patches[axis] = Patch(
-                    columns, encoded.take(slice(axis.n_points)).select(columns)
-                )
-        return patches
+                donor = encoded.take(slice(axis.n_points)).select(columns)
+                grids[axis.key] = columns, donor
+        return grids
 
     def _branches_reading(self, indices: set[int]) -> tuple[Any, np.ndarray]:
         """A ColumnTransformer of only those branches, and the outputs that it gives."""
@@ -137,14 +105,16 @@ def patchable_steps(steps: list[Any], example: Table) -> list[Any]:
     return steps
 
 
-def layers(effects: Sequence[Sequence[Axis]]) -> list[list[int]]:
-    """Split effects into groups in which no column has two different axes."""
-    groups: list[tuple[dict[int, Axis], list[int]]] = []
-    for position, axes in enumerate(effects):
-        fitting = (g for g in groups if all(g[0].get(a.index, a) is a for a in axes))
+def layers(wanted: Sequence[Mapping[int, Any]]) -> list[list[int]]:
+    """Group the positions of `wanted`, so that a group has one value per column."""
+    groups: list[tuple[dict[int, Any], list[int]]] = []
+    for position, own in enumerate(wanted):
+        fitting = (
+            g for g in groups if all(g[0].get(k, v) is v for k, v in own.items())
+        )
         if (group := next(fitting, None)) is None:
             groups.append(group := ({}, []))
-        group[0].update({axis.index: axis for axis in axes})
+        group[0].update(own)
         group[1].append(position)
     return [members for _, members in groups]
 
@@ -163,15 +133,14 @@ def _sparse_transform(branch: Any, X: Any) -> Any:
     )
 
 
-def _raw_patch(axis: Axis) -> Patch:
-    assert axis.donor is not None
-    return Patch(np.array([axis.index]), axis.donor)
+def _raw_grids(axes: Iterable[Axis]) -> Grids:
+    return {a.key: (np.array([a.index]), a.donor) for a in axes if a.donor is not None}
 
 
-def _lookups(shifts: list[Shift], patches: list[Patch], start: int) -> list[Edit]:
+def _lookups(points: dict[Axis, np.ndarray], grids: Grids, start: int) -> list[Edit]:
     edits = []
-    for shift, patch in zip(shifts, patches, strict=True):
-        moved = np.flatnonzero(shift.points != STAY)
-        if len(moved) and len(patch.columns):
-            edits.append(Edit(start + moved, *patch, shift.points.take(moved)))
+    for axis, own in points.items():
+        moved, (columns, donor) = np.flatnonzero(own != STAY), grids[axis.key]
+        if len(moved) and len(columns):
+            edits.append(Edit(start + moved, columns, donor, own.take(moved)))
     return edits

@@ -1,35 +1,30 @@
 """Brute force: build the moved rows and ask the model."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from .._data.sample import Sample
+from .._data.table import ArrayTable, Table
 from .._grid.axis import STAY
-from .._inputs.response import Response
-from .._inputs.table import ArrayTable, Table
-from .base import Answers, Predictor, Request, active, describe, stop_shape
-from .encoding import Encoding, Shift
+from .._models.response import Response
+from .base import Answers, Placements, Predictor, active, moved_names, stop_shape
+from .encoding import Encoding
 
 
 class _Move(NamedTuple):
-    """Some rows at one stop of each axis of a request."""
+    """Some rows at one stop of each axis."""
 
-    request: Request
+    placements: Placements
     stop: tuple[int, ...]
     rows: np.ndarray
-
-    def shifts(self) -> list[Shift]:
-        stops = zip(self.request, self.stop, strict=True)
-        return [Shift(p.axis, p.stops[stop].take(self.rows)) for p, stop in stops]
 
 
 class OpaquePredictor(Predictor):
     """Calls `response` on rows that `encoding` has transformed and patched.
 
-    Rows that stay where they are get one prediction, which all requests share.
+    Rows that stay where they are get one prediction, which all terms share.
     """
 
     calls_model = True
@@ -41,25 +36,29 @@ class OpaquePredictor(Predictor):
         self.row_bytes = 3 * encoding.row_bytes
 
     def predict(
-        self, batch: Table, requests: Iterable[Request], max_rows: int
+        self, batch: Sample, placed: Iterable[Placements], max_rows: int
     ) -> Answers:
-        requests = list(requests)
-        encoded = self.encoding.transform(batch)
+        placed = list(placed)
+        encoded = self.encoding.transform(batch.table)
         if self.encoding.steps and isinstance(encoded, ArrayTable):
             # Trees read a few of many one-hot columns, which is far faster by column.
             encoded = ArrayTable(np.asfortranarray(encoded.native))
-        stays = np.zeros(batch.n_rows, dtype=bool)
-        for request in requests:
-            own_stop = active(request, batch.n_rows)
-            for placement in request:
+        stays = np.zeros(len(batch), dtype=bool)
+        for placements in placed:
+            own_stop = active(placements, len(batch))
+            for placement in placements:
                 own_stop &= (placement.stops == STAY).any(axis=0)
             stays |= own_stop
         # Only a prediction tells the number of outputs, so there must be one.
-        stays[0] |= not all(active(request, batch.n_rows).any() for request in requests)
+        stays[0] |= not all(
+            active(placements, len(batch)).any() for placements in placed
+        )
         unmoved = _Move((), (), np.flatnonzero(stays))
-        moves = (move for request in requests for move in _moves(request, batch.n_rows))
-        answers = self._answer(batch, encoded, _packed(unmoved, moves, max_rows))
-        yield from _assemble(requests, answers, batch.n_rows)
+        moves = (move for own in placed for move in _moves(own, len(batch)))
+        calls = _packed(unmoved, moves, max_rows)
+        yield from _assemble(
+            placed, self._answer(batch.table, encoded, calls), len(batch)
+        )
 
     def _answer(
         self, batch: Table, encoded: Table, calls: Iterable[list[_Move]]
@@ -74,33 +73,45 @@ class OpaquePredictor(Predictor):
         try:
             edits, start = [], 0
             for move in moves:
-                edits += self.encoding.edits(batch, move.rows, move.shifts(), start)
+                stops = zip(move.placements, move.stop, strict=True)
+                points = {p.axis: p.stops[at].take(move.rows) for p, at in stops}
+                edits += self.encoding.edits(batch, move.rows, points, start)
                 start += len(move.rows)
             rows = np.concatenate([move.rows for move in moves])
             return self.response(encoded.edited(rows, edits))
         except Exception as error:
-            if len(moves) == 1:
-                error.add_note(_doing(moves[0].request))
+            parts = _split(moves, batch)
+            if len(parts) == 1:
+                names = moved_names(moves[0].placements)
+                doing = (
+                    f"moving {names}" if names else "predicting rows of X as they are"
+                )
+                error.add_note(f"Raised by the model while ALE was {doing}.")
                 raise
-        # One at a time shows which move is to blame. None is, if the model only
-        # tripped over the index labels that several moves repeat.
-        return np.hstack([self._call(batch, encoded, [move]) for move in moves])
+        # Smaller calls show which move is to blame. None is, if the model only tripped
+        # over index labels that the larger call repeated.
+        values = np.hstack([self._call(batch, encoded, [move]) for move, _ in parts])
+        return values[:, np.argsort(np.concatenate([at for _, at in parts]))]
 
 
-def _doing(request: Request) -> str:
-    doing = (
-        f"moving {describe(request)}" if request else "predicting rows of X as they are"
-    )
-    return f"Raised by the model while ALE was {doing}."
+def _split(moves: list[_Move], batch: Table) -> list[tuple[_Move, np.ndarray]]:
+    """Moves that repeat no index label, each with its rows' places in the whole."""
+    parts, start, repeats = [], 0, batch.label_repeats()
+    for move in moves:
+        for repeat in np.unique(repeats[move.rows]):
+            at = np.flatnonzero(repeats[move.rows] == repeat)
+            parts.append((move._replace(rows=move.rows[at]), start + at))
+        start += len(move.rows)
+    return parts
 
 
-def _moves(request: Request, n_rows: int) -> Iterator[_Move]:
-    is_active = active(request, n_rows)
-    for stop in np.ndindex(stop_shape(request)):
+def _moves(placements: Placements, n_rows: int) -> Iterator[_Move]:
+    is_active = active(placements, n_rows)
+    for stop in np.ndindex(stop_shape(placements)):
         is_moved = np.zeros(n_rows, dtype=bool)
-        for placement, own in zip(request, stop, strict=True):
+        for placement, own in zip(placements, stop, strict=True):
             is_moved |= placement.stops[own] != STAY
-        yield _Move(request, stop, np.flatnonzero(is_moved & is_active))
+        yield _Move(placements, stop, np.flatnonzero(is_moved & is_active))
 
 
 def _packed(
@@ -118,17 +129,17 @@ def _packed(
 
 
 def _assemble(
-    requests: Sequence[Request],
+    placed: Sequence[Placements],
     answers: Iterator[tuple[_Move, np.ndarray]],
     n_rows: int,
 ) -> Answers:
     move, values = next(answers)
     unmoved = np.zeros((len(values), n_rows))
     unmoved[:, move.rows] = values
-    for request in requests:
-        result = np.empty((*stop_shape(request), *unmoved.shape))
-        for stop in np.ndindex(stop_shape(request)):
+    for placements in placed:
+        result = np.empty((*stop_shape(placements), *unmoved.shape))
+        for stop in np.ndindex(stop_shape(placements)):
             move, values = next(answers)
             result[stop] = unmoved
             result[stop][:, move.rows] = values
-        yield request, result
+        yield placements, result

@@ -1,0 +1,172 @@
+"""One column of any container, as plain NumPy."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+# What pandas infers for an object column, and the dtype that holds it.
+_OBJECT_DTYPES = {
+    "integer": "Int64",
+    "integer-na": "Int64",
+    "floating": "Float64",
+    "mixed-integer-float": "Float64",
+    "decimal": "Float64",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    """Numbers (dates and durations included), or codes into `labels`.
+
+    `values` means nothing where `missing` is set. `missing` is None if no row is.
+    """
+
+    values: np.ndarray
+    missing: np.ndarray | None
+    labels: np.ndarray | None = None
+    ordered: bool = False
+    timezone: Any = None
+    # Python objects as given: None and NaN are both missing, but not to an encoder.
+    objects: np.ndarray | None = None
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.labels is None
+
+    @property
+    def is_all_missing(self) -> bool:
+        return self.missing is not None and bool(self.missing.all())
+
+    def take(self, rows: np.ndarray) -> Column:
+        return replace(
+            self,
+            values=self.values[rows],
+            missing=None if self.missing is None else _or_none(self.missing[rows]),
+            objects=None if self.objects is None else self.objects[rows],
+        )
+
+    def levels(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return codes, and the labels that occur in natural order, missing last."""
+        present = self.values if self.missing is None else self.values[~self.missing]
+        if self.labels is None:
+            codes, labels = pd.factorize(as_numbers(present), sort=True)
+            labels = with_timezone(labels.astype(present.dtype), self.timezone)
+        else:
+            occurs = np.bincount(present, minlength=len(self.labels)) > 0
+            codes, labels = (np.cumsum(occurs) - 1)[present], self.labels[occurs]
+        if self.missing is None:
+            return codes, labels
+        all_codes = np.full(len(self.values), len(labels))
+        all_codes[~self.missing] = codes
+        if labels.dtype.kind != "f":
+            labels = as_objects(labels)
+        return all_codes, np.append(labels, labels.dtype.type(np.nan))
+
+
+def read_column(data: np.ndarray | pd.Series) -> Column:
+    """Read a one-dimensional array or a pandas series."""
+    if isinstance(data.dtype, np.dtype) and data.dtype.kind in "iufmM":
+        values = np.ascontiguousarray(data)
+        missing = None if values.dtype.kind in "iu" else _or_none(np.isnan(values))
+        return Column(values, missing)
+    if isinstance(data, np.ndarray) and data.dtype.kind not in "bc":
+        data = data.astype(object, copy=False)
+    series = pd.Series(data, dtype=data.dtype, copy=False)
+    if isinstance(series.dtype, pd.SparseDtype):
+        return read_column(series.sparse.to_dense())
+    if series.dtype == object:
+        return replace(_read_objects(series), objects=series.to_numpy())
+    return _read_typed(series)
+
+
+def as_numbers(values: np.ndarray) -> np.ndarray:
+    """Widen to a 64-bit dtype that keeps the order and loses nothing."""
+    if values.dtype.kind in "mM":
+        return values.view(np.int64)
+    if values.dtype.kind == "f":
+        return values.astype(np.float64, copy=False)
+    return values if values.dtype == np.uint64 else values.astype(np.int64, copy=False)
+
+
+def with_timezone(values: np.ndarray, timezone: Any) -> np.ndarray:
+    """Turn UTC instants back into the zone's timestamps, if there is a zone."""
+    if timezone is None:
+        return values
+    return pd.DatetimeIndex(values, tz="UTC").tz_convert(timezone).to_numpy()
+
+
+def as_objects(values: np.ndarray, like: Column | None = None) -> np.ndarray:
+    """Python objects, of the type that the column `like` holds if it has objects."""
+    if values.dtype.kind in "mM" and values.dtype != "M8[D]":
+        zoned = with_timezone(values, like and like.timezone)
+        return pd.Index(zoned).astype(object).to_numpy()  # NumPy makes integers of ns
+    if like is not None and like.objects is not None:
+        example = like.objects[0 if like.missing is None else like.missing.argmin()]
+        if isinstance(example, Decimal):
+            return np.array([Decimal(repr(value)) for value in values.tolist()])
+    return values.astype(object)
+
+
+def label_keys(labels: Any) -> list[Any]:
+    """Hashable stand-ins for labels, equal across dtypes. Missing is None."""
+    if not isinstance(labels, np.ndarray):
+        labels = pd.Series(labels, dtype=object).to_numpy()
+    keys = labels.astype("M8[s]") if labels.dtype == "M8[D]" else labels
+    keys = as_objects(keys)
+    return np.where(pd.isna(keys), np.array(None), keys).tolist()
+
+
+def _read_objects(series: pd.Series) -> Column:
+    gone = series.isna()
+    kind = pd.api.types.infer_dtype(series[~gone] if gone.any() else series)
+    if kind in _OBJECT_DTYPES:
+        return _read_typed(series.where(~gone, None).astype(_OBJECT_DTYPES[kind]))
+    if kind in ("date", "datetime", "datetime64"):
+        zone = getattr(series[~gone].iloc[0], "tzinfo", None)
+        dates = pd.to_datetime(series, utc=zone is not None)
+        column = replace(_read_typed(dates), timezone=zone)
+        if kind == "date":
+            return replace(column, values=column.values.astype("datetime64[D]"))
+        return column
+    if kind in ("timedelta", "timedelta64"):
+        return _read_typed(pd.to_timedelta(series))
+    return _read_labels(series)
+
+
+def _read_typed(series: pd.Series) -> Column:
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        codes = series.array.codes
+        labels = dtype.categories.to_numpy()
+        return Column(codes, _or_none(codes < 0), labels, ordered=bool(dtype.ordered))
+    if dtype.kind in "iuf":
+        values = series.to_numpy(dtype=dtype.numpy_dtype, na_value=0)
+        return Column(values, _or_none(series.isna().to_numpy() | np.isnan(values)))
+    if dtype.kind in "mM":
+        index = (pd.DatetimeIndex if dtype.kind == "M" else pd.TimedeltaIndex)(series)
+        zone = getattr(index, "tz", None)
+        return Column(index.values, _or_none(index.isna()), timezone=zone)
+    if dtype.kind == "c":
+        raise ValueError("Complex data not supported. Use real and imaginary columns.")
+    if isinstance(dtype, pd.ArrowDtype) and dtype.kind == "O":
+        return _read_objects(series.astype(object))
+    return _read_labels(series)
+
+
+def _read_labels(series: pd.Series) -> Column:
+    try:
+        codes, uniques = pd.factorize(series, sort=True)
+    except TypeError:  # cells that cannot be hashed or compared, such as lists
+        text = series.map(repr, na_action="ignore")
+        codes, uniques = pd.factorize(text, sort=True)
+    is_ordered = uniques.inferred_type in ("period", "interval", "time")
+    return Column(codes, _or_none(codes < 0), uniques.to_numpy(), is_ordered)
+
+
+def _or_none(mask: np.ndarray) -> np.ndarray | None:
+    return mask if mask.any() else None

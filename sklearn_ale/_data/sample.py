@@ -1,0 +1,136 @@
+"""The rows that count, with their weights and groups."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import gen_batches
+
+from .._limits import MAX_GROUPS, check_limit
+from .column import Column, label_keys, read_column
+from .features import FeatureIndex
+from .frames import as_table
+from .table import Table
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some `rows` of a table (None for all). `weights` and `groups` follow them.
+
+    Weights are divided by `weight_scale`, so that their squares cannot overflow.
+    """
+
+    table: Table
+    rows: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    weight_scale: float = 1.0
+    groups: np.ndarray | None = None
+    group_labels: tuple[Any, ...] = ()
+    group_name: str | None = None
+    # In a part of a sample, such as a batch: where its rows are in the whole.
+    ids: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return self.table.n_rows if self.rows is None else len(self.rows)
+
+    def column(self, index: int) -> Column:
+        column = self.table.column(index)
+        return column if self.rows is None else column.take(self.rows)
+
+    def table_rows(self, positions: Any) -> Any:
+        """Where the sample's rows at `positions` are in the table."""
+        return positions if self.rows is None else self.rows[positions]
+
+    def subset(self, positions: np.ndarray) -> Sample:
+        """Some of the rows, still in the whole table."""
+        return replace(
+            self,
+            rows=self.table_rows(positions),
+            weights=None if self.weights is None else self.weights[positions],
+            groups=None if self.groups is None else self.groups[positions],
+            ids=positions if self.ids is None else self.ids[positions],
+        )
+
+    def take(self, positions: np.ndarray | slice) -> Sample:
+        """Some of the rows, in a table that holds nothing else."""
+        table = self.table.take(self.table_rows(positions))
+        if isinstance(positions, slice):
+            positions = np.arange(*positions.indices(len(self)))
+        return replace(self.subset(positions), table=table, rows=None)
+
+    def batches(self, size: int) -> Iterator[Sample]:
+        return map(self.take, gen_batches(len(self), size))
+
+    def evenly_spaced(self, size: int) -> np.ndarray:
+        """Positions of at most `size` rows, from the first to the last."""
+        return np.linspace(0, len(self) - 1, min(size, len(self))).astype(np.intp)
+
+
+def make_sample(
+    table: Table, index: FeatureIndex, sample_weight: Any, by: Any
+) -> Sample:
+    sample = Sample(table)
+    if sample_weight is not None:
+        weights = check_weights(sample_weight, table.n_rows)
+        # A power of two, so that whole-number weights stay exact.
+        scale = float(np.ldexp(0.5, np.frexp(weights.max())[1]))
+        weights = weights / scale
+        rows = None if weights.all() else np.flatnonzero(weights)
+        sample = Sample(table, rows, weights if rows is None else weights[rows], scale)
+    if by is None:
+        return sample
+    codes, labels = _group_column(by, sample, index).levels()
+    check_limit(
+        len(labels),
+        MAX_GROUPS,
+        "`by` has {} different labels",
+        "Bin it first, for example with pandas.qcut.",
+    )
+    keys = tuple(label_keys(labels))
+    is_column = isinstance(by, str | Integral)
+    name = index.names[index.position(by)] if is_column else getattr(by, "name", None)
+    return replace(
+        sample, groups=codes.astype(np.uint8), group_labels=keys, group_name=name
+    )
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    try:
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError("sample_weight must hold one number per row.") from error
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}, expected ({n_rows},): one "
+            "weight per row of X."
+        )
+    if not (np.isfinite(weights).all() and weights.min() >= 0):
+        raise ValueError(
+            "sample_weight has negative, NaN or infinite values. Use zero to leave a "
+            "row out."
+        )
+    if not weights.any():
+        raise ValueError("All sample weights are zero. At least one row must count.")
+    return weights
+
+
+def _group_column(by: Any, sample: Sample, index: FeatureIndex) -> Column:
+    if isinstance(by, str | Integral):
+        return sample.column(index.position(by, "by"))
+    if np.shape(by) != (sample.table.n_rows,):
+        raise ValueError(
+            f"`by` must be a column of X or one label per row ({sample.table.n_rows}), "
+            f"got shape {np.shape(by)}."
+        )
+    if hasattr(by, "to_frame") and not isinstance(by, pd.Index):
+        column = as_table(by.to_frame()).column(0)
+    else:
+        column = read_column(pd.Series(by))
+    return column if sample.rows is None else column.take(sample.rows)

@@ -1,0 +1,162 @@
+"""One view over the containers that models take.
+
+A table reads columns, and builds copies of its rows with some cells replaced. The
+new cells come from a *donor*, a small table of the same kind, so the model sees the
+container and the dtypes that it was given.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from .column import Column, as_objects, read_column
+
+
+class Edit(NamedTuple):
+    """Put `donor_rows` of `donor` into `columns`, at rising row `positions`."""
+
+    positions: np.ndarray
+    columns: np.ndarray
+    donor: Table
+    donor_rows: np.ndarray
+
+
+class Table(ABC):
+    """A two-dimensional container, which is only ever read."""
+
+    def __init__(self, native: Any) -> None:
+        self.native = native
+        self.n_rows: int = native.shape[0]
+        self.n_columns: int = native.shape[1]
+
+    @property
+    def names(self) -> list[str] | None:
+        """Column names, if the container has any."""
+        return None
+
+    @property
+    def row_bytes(self) -> int:
+        """Rough size of one row in a model's hands."""
+        return 8 * self.n_columns
+
+    @abstractmethod
+    def column(self, index: int) -> Column: ...
+
+    @abstractmethod
+    def take(self, rows: np.ndarray | slice) -> Self:
+        """Rows by position. A slice may be a view; an array gives a copy."""
+
+    @abstractmethod
+    def select(self, columns: np.ndarray) -> Self: ...
+
+    @abstractmethod
+    def like_column(self, index: int, values: np.ndarray) -> Self:
+        """A table of one column: numeric `values` in the dtype of column `index`."""
+
+    @abstractmethod
+    def as_float(self, columns: Sequence[int]) -> Self:
+        """A table in which `columns` can hold fractions."""
+
+    @abstractmethod
+    def edited(self, rows: np.ndarray, edits: Sequence[Edit]) -> Any:
+        """A fresh native container of `rows`, with the edits made."""
+
+    def label_repeats(self) -> np.ndarray:
+        """For each row, how many earlier rows have the same index label."""
+        return np.zeros(self.n_rows, dtype=np.intp)
+
+    def copy_native(self) -> Any:
+        """A copy for code that may write to its input."""
+        return self.edited(np.arange(self.n_rows), [])
+
+
+class ArrayTable(Table):
+    def column(self, index: int) -> Column:
+        return read_column(self.native[:, index])
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(self.native[rows])
+
+    def select(self, columns: np.ndarray) -> Self:
+        return type(self)(self.native[:, columns])
+
+    def like_column(self, index: int, values: np.ndarray) -> Self:
+        if self.native.dtype == object:
+            values = as_objects(values, self.column(index))
+        return type(self)(values.astype(self.native.dtype)[:, None])
+
+    def as_float(self, columns: Sequence[int]) -> Self:
+        if self.native.dtype == object:
+            return self
+        return type(self)(self.native.astype(np.float64))
+
+    def edited(self, rows: np.ndarray, edits: Sequence[Edit]) -> np.ndarray:
+        # The memory order stays, since a model's speed can depend on it.
+        if self.native.strides[0] < self.native.strides[1]:
+            result = self.native.T.take(rows, axis=1).T
+        else:
+            result = self.native.take(rows, axis=0)
+        # What a pipeline puts out can be integers in one batch and floats in another.
+        dtypes = {result.dtype, *(edit.donor.native.dtype for edit in edits)}
+        result = result.astype(np.result_type(*dtypes), copy=False)
+        for positions, columns, donor, donor_rows in edits:
+            result[positions[:, None], columns] = donor.native[donor_rows]
+        return result
+
+
+class SparseTable(Table):
+    """A CSR or CSC matrix, which stays sparse and keeps its format."""
+
+    @cached_property
+    def _by_row(self) -> Any:
+        return self.native.tocsr()
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return self.native.tocsc()
+
+    @property
+    def row_bytes(self) -> int:
+        return 8 + 32 * self.native.nnz // self.n_rows
+
+    def column(self, index: int) -> Column:
+        matrix = self._by_column
+        stored = slice(*matrix.indptr[index : index + 2])
+        values = np.zeros(self.n_rows, dtype=matrix.dtype)
+        np.add.at(values, matrix.indices[stored], matrix.data[stored])
+        return read_column(values)
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(self._by_row[rows].asformat(self.native.format))
+
+    def select(self, columns: np.ndarray) -> Self:
+        return type(self)(self._by_column[:, columns])
+
+    def like_column(self, index: int, values: np.ndarray) -> Self:
+        return type(self)(sparse.csr_array(values.astype(self.native.dtype)[:, None]))
+
+    def as_float(self, columns: Sequence[int]) -> Self:
+        return type(self)(self.native.astype(np.float64))
+
+    def edited(self, rows: np.ndarray, edits: Sequence[Edit]) -> Any:
+        taken = self._by_row[rows]
+        old = taken.tocoo()
+        kept = np.ones(old.nnz, dtype=bool)
+        parts = []
+        for positions, columns, donor, donor_rows in edits:
+            near = slice(taken.indptr[positions[0]], taken.indptr[positions[-1] + 1])
+            hit = near.start + np.flatnonzero(np.isin(old.col[near], columns))
+            kept[hit[np.isin(old.row[hit], positions)]] = False
+            new = donor.native.tocsr()[donor_rows].tocoo()
+            parts.append((new.data, positions[new.row], columns[new.col]))
+        parts.append((old.data[kept], old.row[kept], old.col[kept]))
+        data, row, col = (np.concatenate(part) for part in zip(*parts, strict=True))
+        # Trees refuse 64-bit indices.
+        where = row.astype(old.row.dtype), col.astype(old.col.dtype)
+        return type(self.native)((data, where), shape=old.shape, dtype=old.dtype)

@@ -1,1 +1,0 @@
-"""Wire the stages together. Every entry point goes through `study` and `explain`."""

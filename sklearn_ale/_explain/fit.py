@@ -1,0 +1,38 @@
+"""Effects as an additive model, and how much of the real model that reproduces."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from .._data.sample import Sample
+from .._estimate.tally import Tally, tally_values
+from .._grid.placing import place_rows
+from .._result.effect import Effect
+from .._scan.moved import Moved
+from .._scan.scanner import Scanner
+
+
+def contributions(effects: Sequence[Effect], batch: Sample) -> Iterator[np.ndarray]:
+    """Each effect at each row, shaped (n_outputs, n_rows)."""
+    placed = place_rows(batch, [effect.axes for effect in effects])
+    return map(Effect.at_rows, effects, placed)
+
+
+def measure_fit(
+    scanner: Scanner, effects: Sequence[Effect]
+) -> tuple[np.ndarray, float]:
+    """The intercept, and the share of the model's variance that is reproduced."""
+    (tally,) = scanner.scan([((), partial(_tally_residuals, effects))])
+    intercept = tally.mean.reshape(2, -1)[1]
+    total, left = tally.scatter.reshape(2, -1).sum(axis=1)
+    # A constant model varies by rounding alone, and has nothing left to explain.
+    is_constant = total <= 1e-28 * tally.weight[0] * (intercept**2).sum()
+    return intercept, 1.0 if is_constant else float(1 - left / total)
+
+
+def _tally_residuals(effects: Sequence[Effect], moved: Moved) -> Tally:
+    residuals = moved.predictions.copy()
+    for contribution in contributions(effects, moved.batch):
+        residuals -= contribution
+    return tally_values(np.vstack([moved.predictions, residuals]), moved.batch.weights)

@@ -1,0 +1,119 @@
+"""The options that every entry point shares, checked in one place."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state, check_scalar
+
+from .._limits import MAX_GRID_VALUES, check_limit
+
+_SCALES = ("auto", "predict", "predict_proba", "decision_function", "log_odds")
+_CHOICES = {
+    "response_method": _SCALES,
+    "grid": ("quantile", "uniform"),
+    "center": ("mean", "midpoint", "first"),
+    "method": ("auto", "brute", "structure"),
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """The settings of a call, which `accumulated_local_effects` documents.
+
+    They have no defaults here, so that an entry point cannot forget to pass one on.
+    """
+
+    categorical_features: Any
+    feature_names: Any
+    response_method: str
+    percentiles: tuple[float, float]
+    grid_resolution: int | str
+    grid: str
+    custom_values: Mapping[Any, Any] | None
+    center: str
+    compare: Any
+    confidence_level: float | None
+    n_refits: int
+    random_state: Any
+    method: str
+    n_jobs: int | None
+    batch_size: int | str
+    verbose: int
+
+    @property
+    def comparisons(self) -> list[str]:
+        if self.compare is None:
+            return []
+        return [self.compare] if isinstance(self.compare, str) else list(self.compare)
+
+    @property
+    def has_row_band(self) -> bool:
+        return self.confidence_level is not None and not self.n_refits
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            check_choice(getattr(self, name), name, choices)
+        for kind in self.comparisons:
+            check_choice(kind, "Each entry of compare", ("pd", "marginal"))
+        self._check_grid()
+        self._check_bands()
+        _check_auto_or_integer(self.batch_size, "batch_size", minimum=1)
+        check_scalar(self.verbose, "verbose", Integral, min_val=0)
+        if (
+            self.n_jobs is not None
+            and check_scalar(self.n_jobs, "n_jobs", Integral) == 0
+        ):
+            raise ValueError(
+                "n_jobs=0 has no meaning. Use 1, more, or -1 for all cores."
+            )
+
+    def _check_grid(self) -> None:
+        _check_auto_or_integer(self.grid_resolution, "grid_resolution", minimum=2)
+        if not isinstance(self.grid_resolution, str):
+            check_limit(
+                self.grid_resolution,
+                MAX_GRID_VALUES,
+                "grid_resolution is {}",
+                "A few hundred values resolve any curve; try 'auto'.",
+            )
+        bounds = np.asarray(self.percentiles)
+        is_pair = bounds.shape == (2,) and bounds.dtype.kind in "iuf"
+        if not (is_pair and 0 <= bounds[0] < bounds[1] <= 1):
+            raise ValueError(
+                "percentiles must be two increasing numbers in [0, 1], such as "
+                f"(0.05, 0.95). Got {self.percentiles!r}."
+            )
+        if not isinstance(self.custom_values, Mapping | None):
+            raise TypeError(
+                "custom_values must be a dict from feature to grid values, got a "
+                f"{type(self.custom_values).__name__}."
+            )
+
+    def _check_bands(self) -> None:
+        level = self.confidence_level
+        if level is not None and not (isinstance(level, Real) and 0 < level < 1):
+            raise ValueError(
+                "confidence_level must be between 0 and 1, such as 0.95. Got "
+                f"{level!r}."
+            )
+        check_random_state(self.random_state)
+        check_scalar(self.n_refits, "n_refits", Integral, min_val=0)
+        if self.n_refits == 1:
+            raise ValueError("n_refits=1 gives no band. Use 0, or about 100.")
+
+
+def check_choice(value: Any, name: str, choices: tuple[str, ...]) -> None:
+    if not (isinstance(value, str) and value in choices):
+        listed = ", ".join(map(repr, choices))
+        raise ValueError(f"{name} must be one of {listed}. Got {value!r}.")
+
+
+def _check_auto_or_integer(value: Any, name: str, minimum: int) -> None:
+    is_auto = isinstance(value, str) and value == "auto"
+    if not (is_auto or (isinstance(value, Integral) and int(value) >= minimum)):
+        raise ValueError(
+            f"{name} must be 'auto' or an integer of at least {minimum}. Got {value!r}."
+        )

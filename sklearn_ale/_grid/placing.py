@@ -1,0 +1,74 @@
+"""Place a batch on many axes, and read values off a grid where rows lie."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._data.sample import Sample
+from .axis import Axis, Placement
+
+
+@dataclass(eq=False)
+class Pinned:
+    """An axis on which each row has one given stop: `points`, or -1 to sit out."""
+
+    axis: Axis
+    points: np.ndarray
+    n_stops = 1
+
+    def place(self, ids: np.ndarray | None) -> Placement:
+        points = self.points[ids]
+        bins = np.where(points < 0, self.axis.outside_bin, 0)
+        placement = Placement(self.axis, bins, points)
+        placement.stops = points[None]
+        return placement
+
+
+def place_rows(
+    batch: Sample, terms: Sequence[Sequence[Axis | Pinned]]
+) -> Iterator[tuple[Placement, ...]]:
+    """The batch on each term's axes. An axis is placed once, and let go after use."""
+    uses = Counter(axis for term in terms for axis in term)
+    placed: dict[Axis | Pinned, Placement] = {}
+    for term in terms:
+        for axis in term:
+            if isinstance(axis, Pinned):
+                placed[axis] = axis.place(batch.ids)
+            elif axis not in placed:
+                placed[axis] = axis.place(batch.column(axis.index))
+        uses.subtract(term)
+        yield tuple(placed[axis] if uses[axis] else placed.pop(axis) for axis in term)
+
+
+def interpolate(values: np.ndarray, at: Sequence[Any], cross: bool = False) -> Any:
+    """Read `values`, shaped (n_outputs, *grid), between the grid's points.
+
+    `at` has a `point` and a `fraction` for each axis, as placements do. Those of two
+    axes go together row by row, or with `cross` in every combination.
+    """
+    if (is_blank := np.isnan(values)).any():  # spread NaN no farther than it weighs
+        known = interpolate(np.where(is_blank, 0, values), at, cross)
+        return np.where(interpolate(1.0 * is_blank, at, cross) > 0, np.nan, known)
+    corner, slopes, stride = None, [], 1
+    for dimension, own in reversed(list(enumerate(at, 1))):
+        shape = (-1, 1) if cross and dimension < len(at) else (-1,)
+        point = own.point.reshape(shape)
+        corner = point if corner is None else corner + point * stride
+        if own.fraction is not None and values.shape[dimension] > 1:
+            slopes.append((stride, own.fraction.reshape(shape)))
+        stride *= values.shape[dimension]
+    return _blend(values.reshape(len(values), -1), corner, slopes)
+
+
+def _blend(flat: np.ndarray, corner: Any, slopes: list[tuple[int, Any]]) -> np.ndarray:
+    """Interpolate along each (stride, fraction) in turn, from the lower corner."""
+    if not slopes:
+        return flat.take(corner, axis=1)
+    (stride, fraction), *rest = slopes
+    low, rise = _blend(flat, corner, rest), _blend(flat[:, stride:], corner, rest)
+    rise -= low
+    rise *= fraction
+    return np.add(low, rise, out=low)

@@ -1,0 +1,116 @@
+"""What we need to know of a library's models."""
+
+from __future__ import annotations
+
+import pkgutil
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import joblib
+
+from . import libraries
+
+if TYPE_CHECKING:
+    from .._data.table import Table
+    from .forest import Forest
+    from .stages import Stage
+
+_LIBRARIES = {module.name for module in pkgutil.iter_modules(libraries.__path__)}
+
+
+class Unsupported(ValueError):
+    """A fast path does not cover this model or data. The message says why."""
+
+
+class Part(NamedTuple):
+    """A model inside a wrapper."""
+
+    model: Any
+    # What its input goes through first: transformers, or arrays that pick columns.
+    steps: tuple[Any, ...] = ()
+    # Whether the wrapper predicts exactly what this part does.
+    is_whole: bool = False
+    # What a keyword of the wrapper's `fit` needs in front to reach it; None if none do.
+    prefix: str | None = None
+    # The wrapper's parameter that holds it, if a refit should start from this part.
+    parameter: str | None = None
+
+
+class Adapter:
+    """Answers for the models of one library. The defaults assume nothing."""
+
+    def parts(self, model: Any) -> list[Part]:
+        """The models that a wrapper or an ensemble hands its input to."""
+        return []
+
+    def reads_input(self, model: Any) -> bool:
+        """Whether it looks at its columns itself, and not only through `parts`."""
+        return True
+
+    def categorical_inputs(self, model: Any) -> Sequence[int]:
+        """The positions of the inputs that it treats as unordered levels."""
+        return []
+
+    def margin(self, model: Any) -> Callable[[Any], Any] | None:
+        """A function that gives a classifier's score before the link."""
+        return getattr(model, "decision_function", None)
+
+    def score_names(self, model: Any) -> list[str] | None:
+        """Names for a classifier's decision scores, unless they are its classes."""
+        return None
+
+    def threads(self, model: Any) -> int | str:
+        """How many threads `predict` starts, or the pool ("openmp", "blas") it uses."""
+        n_jobs = getattr(model, "n_jobs", None) or 1
+        return n_jobs if n_jobs > 0 else max(joblib.cpu_count() + 1 + n_jobs, 1)
+
+    def is_single_precision(self, model: Any) -> bool:
+        return False
+
+    def settle(self, model: Any) -> Any:
+        """What to refit: `model`, a copy, with the choices made while it was fitted."""
+        return model
+
+    def fit_keywords(self, model: Any) -> dict[str, Any]:
+        """Arguments of the original `fit` that can be read back from the model."""
+        return {}
+
+    def read_stage(self, model: Any, source: str) -> Stage | None:
+        """The model as an additive first stage, if it is of that family."""
+        return None
+
+    def tree_seconds(self, model: Any) -> tuple[float, float] | None:
+        """Roughly how long a tree model takes to predict one row, and we to read it."""
+        return None
+
+    def read_trees(self, model: Any, source: str, example: Table) -> Forest:
+        """The trees of a model that has `tree_seconds`."""
+        raise NotImplementedError
+
+
+def adapter_for(model: Any) -> Adapter:
+    """The adapter of the library that the model's class comes or derives from.
+
+    Most libraries derive from scikit-learn too, so that one is the last resort.
+    """
+    own = (_LIBRARIES - {"sklearn"}).intersection(map(_library, type(model).__mro__))
+    return import_module(f"{libraries.__name__}.{min(own, default='sklearn')}").ADAPTER
+
+
+def exact_name(model: Any) -> str:
+    """The class name if a library that we know defines it, otherwise "".
+
+    A user's subclass may override anything, so it has no name here. Going by name
+    also spares us importing every module that an estimator could come from.
+    """
+    return type(model).__name__ if _library(type(model)) in _LIBRARIES else ""
+
+
+def inherits(model: Any, *names: str) -> bool:
+    """Whether the class or any of its bases has one of these names."""
+    return any(kind.__name__ in names for kind in type(model).__mro__)
+
+
+def _library(kind: type) -> str:
+    return kind.__module__.partition(".")[0]

@@ -1,0 +1,1 @@
+"""One module per library, named as it is imported, with an `Adapter` in `ADAPTER`."""

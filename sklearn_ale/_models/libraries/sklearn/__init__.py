@@ -1,0 +1,53 @@
+"""scikit-learn, and any model of an unknown library that follows its conventions."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from ...adapter import Adapter, exact_name, inherits
+from . import stages, trees, wrappers
+
+_READ_AS_LEVELS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder", "CategoricalNB")
+
+
+class Sklearn(Adapter):
+    parts = staticmethod(wrappers.parts)
+    reads_input = staticmethod(wrappers.reads_input)
+    read_stage = staticmethod(stages.read_stage)
+    tree_seconds = staticmethod(trees.tree_seconds)
+    read_trees = staticmethod(trees.read_trees)
+
+    def categorical_inputs(self, model: Any) -> Sequence[int]:
+        if inherits(model, *_READ_AS_LEVELS):
+            return range(model.n_features_in_)
+        mask = getattr(model, "is_categorical_", None)
+        return [] if mask is None else np.flatnonzero(mask).tolist()
+
+    def score_names(self, model: Any) -> list[str] | None:
+        if getattr(model, "decision_function_shape", None) != "ovo":
+            return None
+        return [f"{a} vs {b}" for a, b in combinations(model.classes_.tolist(), 2)]
+
+    def threads(self, model: Any) -> int | str:
+        if exact_name(model).startswith("HistGradientBoosting"):
+            return "openmp"
+        # These predict by matrix products; any `n_jobs` of theirs is for fitting.
+        return "blas" if _coefficients(model) else super().threads(model)
+
+    def is_single_precision(self, model: Any) -> bool:
+        return any(getattr(a, "dtype", "") == np.float32 for a in _coefficients(model))
+
+    def settle(self, model: Any) -> Any:
+        return model.best_estimator_ if inherits(model, "BaseSearchCV") else model
+
+
+def _coefficients(model: Any) -> list[Any]:
+    """The arrays that a linear model, a network or kernel ridge multiplies by."""
+    fitted = getattr(model, "__dict__", {})
+    single = [fitted[name] for name in ("coef_", "X_fit_") if name in fitted]
+    return [*single, *fitted.get("coefs_", [])]
+
+
+ADAPTER = Sklearn()

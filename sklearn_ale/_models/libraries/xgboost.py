@@ -1,0 +1,158 @@
+"""XGBoost. Its trees are read from the model's JSON, which keeps full precision."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from ..._data.table import Table
+from ..adapter import Adapter, Unsupported, exact_name
+from ..forest import Forest
+from ..inputs import InputEncoder, category_columns
+from ..links import Link, identity, logistic, pick_link
+
+# The link of each objective, and what takes `base_score` to the margin.
+_OBJECTIVES: dict[str, tuple[Link, Link]] = {
+    "reg:squarederror": (identity, identity),
+    "reg:absoluteerror": (identity, identity),
+    "reg:pseudohubererror": (identity, identity),
+    "reg:quantileerror": (identity, identity),
+    "reg:logistic": (logistic, logit),
+    "binary:logistic": (logistic, logit),
+    "multi:softprob": (logistic, identity),
+    "multi:softmax": (logistic, identity),
+    "count:poisson": (np.exp, np.log),
+    "reg:gamma": (np.exp, np.log),
+    "reg:tweedie": (np.exp, np.log),
+}
+
+
+class XGBoost(Adapter):
+    def categorical_inputs(self, model: Any) -> Sequence[int]:
+        types = model.get_booster().feature_types or []
+        return [i for i, kind in enumerate(types) if kind == "c"]
+
+    def margin(self, model: Any) -> Callable[[Any], Any]:
+        return partial(model.predict, output_margin=True)
+
+    def threads(self, model: Any) -> int | str:
+        return "openmp" if model.n_jobs is None else super().threads(model)
+
+    def is_single_precision(self, model: Any) -> bool:
+        return True
+
+    def settle(self, model: Any) -> Any:
+        if hasattr(model, "best_iteration"):
+            model.n_estimators = model.best_iteration + 1
+            model.early_stopping_rounds = None
+        return model
+
+    def tree_seconds(self, model: Any) -> tuple[float, float] | None:
+        if exact_name(model) not in ("XGBRegressor", "XGBClassifier"):
+            return None
+        return 8e-9 * model.get_booster().num_boosted_rounds(), 0
+
+    def read_trees(self, model: Any, source: str, example: Table) -> Forest:
+        return _read(model, source, example)
+
+
+ADAPTER = XGBoost()
+
+
+def _read(model: Any, source: str, example: Table) -> Forest:
+    learner = json.loads(model.get_booster().save_raw("json"))["learner"]
+    _check_supported(model, learner)
+    ensemble = learner["gradient_booster"]["model"]
+    best = learner["attributes"].get("best_iteration")
+    n_trees = ensemble["iteration_indptr"][-1 if best is None else int(best) + 1]
+    forest = _collect(ensemble["trees"][:n_trees])
+
+    link, to_margin = _OBJECTIVES[learner["objective"]["name"]]
+    outputs = ensemble["tree_info"][:n_trees]
+    stored = json.loads(learner["learner_model_param"]["base_score"])
+    base_score = np.array(stored, dtype=np.float32).astype(np.float64)
+    offset = np.broadcast_to(to_margin(base_score), max(outputs) + 1)
+    encode = InputEncoder(
+        np.float32,
+        _levels(ensemble, example),
+        refuses_unknown=True,
+        absent_is_missing=True,
+    )
+    return forest.finish(outputs, offset, pick_link(source, link, model), encode)
+
+
+def _check_supported(model: Any, learner: dict[str, Any]) -> None:
+    objective, booster = learner["objective"]["name"], learner["gradient_booster"]
+    if booster["name"] != "gbtree" or "weight_drop" in booster["model"]:
+        raise Unsupported(
+            "only XGBoost's 'gbtree' booster without dropout is supported"
+        )
+    if objective not in _OBJECTIVES:
+        raise Unsupported(f"XGBoost's objective {objective!r} is not supported")
+    if not np.isnan(model.missing):
+        raise Unsupported("XGBoost is supported only with missing=NaN")
+    if any(
+        int(tree["tree_param"]["size_leaf_vector"]) > 1
+        for tree in booster["model"]["trees"]
+    ):
+        raise Unsupported("XGBoost's multi-output trees are not supported")
+    is_multi_target = int(learner["learner_model_param"]["num_target"]) > 1
+    if is_multi_target and objective.endswith((":logistic", ":quantileerror")):
+        raise Unsupported(f"XGBoost's {objective!r} is supported for one target only")
+
+
+def _collect(trees: list[dict[str, Any]]) -> Forest:
+    def field(name: str, dtype: Any = np.int64) -> np.ndarray:
+        return np.fromiter(chain.from_iterable(tree[name] for tree in trees), dtype)
+
+    forest = Forest([len(tree["left_children"]) for tree in trees])
+    left, right = field("left_children"), field("right_children")
+    conditions = field("split_conditions", np.float32)
+    # Categories in the set go right, so such a node swaps its children.
+    swap = field("split_type", np.bool_)
+    forest.set_nodes(
+        slice(None),
+        conditions,
+        threshold=np.nextafter(conditions, np.float32(-np.inf)),  # its test is strict
+        feature=np.where(left < 0, -1, field("split_indices")),
+        rule=field("default_left", np.bool_) ^ swap,
+        left=np.where(swap, right, left),
+        right=np.where(swap, left, right),
+    )
+    for root, tree in zip(forest.roots, trees, strict=False):
+        if nodes := tree["categories_nodes"]:
+            members = np.zeros(
+                (len(nodes), max(tree["categories"], default=0) // 32 * 32 + 32), bool
+            )
+            members[
+                np.repeat(range(len(nodes)), tree["categories_sizes"]),
+                tree["categories"],
+            ] = True
+            words = np.packbits(members, axis=1, bitorder="little").view("<u4")
+            forest.set_categories(root + np.array(nodes), words)
+    return forest
+
+
+def _levels(ensemble: dict[str, Any], example: Table) -> dict[int, Any]:
+    """The training levels, which models store since XGBoost 3.1; else the frame's."""
+    levels: dict[int, Any] = dict(category_columns(example))
+    for index, stored in enumerate(ensemble.get("cats", {}).get("enc", [])):
+        if not stored["values"]:
+            continue
+        if index not in levels:
+            raise Unsupported(
+                "XGBoost's categories are supported only in pandas frames"
+            )
+        levels[index] = stored["values"]
+        if "offsets" in stored:
+            text = bytes(byte % 256 for byte in stored["values"])
+            if not text.isascii():
+                raise Unsupported(
+                    "XGBoost stores category names that are not ASCII ambiguously"
+                )
+            levels[index] = [text[a:b].decode() for a, b in pairwise(stored["offsets"])]
+    return levels

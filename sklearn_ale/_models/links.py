@@ -1,0 +1,41 @@
+"""From a model's margin to its output. Outputs are on the last axis but one."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from .adapter import Unsupported
+
+Link = Callable[[np.ndarray], np.ndarray]
+
+
+def identity(margin: np.ndarray) -> np.ndarray:
+    return margin
+
+
+def logistic(margin: np.ndarray) -> np.ndarray:
+    """The positive class's probability, or with several margins each class's."""
+    is_binary = margin.shape[-2] == 1
+    return special.expit(margin) if is_binary else special.softmax(margin, axis=-2)
+
+
+def doubled_logistic(margin: np.ndarray) -> np.ndarray:
+    return special.expit(2 * margin)
+
+
+def vote_share(shares: np.ndarray) -> np.ndarray:
+    """Undo the rounding that adding up differences leaves on a share of zero."""
+    return np.where(shares < 1e-13, 0.0, shares)
+
+
+def pick_link(source: str, output_link: Link | None, model: Any) -> Link:
+    """The link for a response's source, given the one behind the model's output."""
+    if source in ("margin", "decision_function"):
+        return identity
+    if output_link is None:
+        raise Unsupported(
+            f"this {type(model).__name__}'s loss or objective is not supported"
+        )
+    return output_link

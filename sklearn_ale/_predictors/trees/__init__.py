@@ -1,1 +1,0 @@
-"""Tree ensembles: one format, one reader per library, one kernel."""

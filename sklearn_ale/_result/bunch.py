@@ -1,0 +1,63 @@
+"""Between an `Effect` and the Bunch that users get.
+
+Users pickle Bunches, so they hold nothing of ours, and a key that an earlier release
+did not write must have a default in `Effect`.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from typing import Any
+
+from sklearn.utils import Bunch
+
+from .._data.column import label_keys
+from .._grid.axis import Axis, axis_from_values
+from .effect import Band, Effect
+
+_PLAIN = [f.name for f in fields(Effect) if f.name not in ("axes", "band", "groups")]
+# These keys exist only if they were asked for.
+_OPTIONAL = ("partial_dependence", "marginal", "by", "replicates")
+
+
+def to_bunch(effect: Effect) -> Bunch:
+    keys = {name: getattr(effect, name) for name in _PLAIN}
+    keys["grid_values"] = [axis.labels for axis in effect.axes]
+    keys["feature_names"] = [axis.name for axis in effect.axes]
+    keys["is_categorical"] = [axis.is_categorical for axis in effect.axes]
+    keys["method"] = "brute" if effect.predictor == "brute" else "structure"
+    if band := effect.band:
+        keys.update(band=band.kind, confidence_level=band.level)
+        keys.update(lower=band.lower, upper=band.upper, replicates=band.replicates)
+    keys = {k: v for k, v in keys.items() if v is not None or k not in _OPTIONAL}
+    if effect.groups:
+        groups = {label: to_bunch(part) for label, part in effect.groups.items()}
+        keys.update(groups=groups, by=effect.by)
+    return Bunch(**keys)
+
+
+def from_bunches(
+    results: Iterable[Bunch], positions: Mapping[str, int] | None = None
+) -> list[Effect]:
+    """The effects behind results. `positions` says in which column each feature is."""
+    known: dict[Any, Axis] = {}
+
+    def axis(name: str, values: Any, is_categorical: bool) -> Axis:
+        """Equal grids share one axis, so that rows are placed on it once."""
+        grid = tuple(label_keys(values)) if values.dtype == object else values.tobytes()
+        if (name, grid) not in known:
+            index = positions[name] if positions else 0
+            known[name, grid] = axis_from_values(index, name, values, is_categorical)
+        return known[name, grid]
+
+    def effect(result: Bunch) -> Effect:
+        axes = map(
+            axis, result.feature_names, result.grid_values, result.is_categorical
+        )
+        own = Effect(tuple(axes), **{k: result[k] for k in _PLAIN if k in result})
+        own.groups = {k: effect(part) for k, part in result.get("groups", {}).items()}
+        if "band" in result:
+            limits = result.lower, result.upper, result.get("replicates")
+            own.band = Band(result.band, result.confidence_level, *limits)
+        return own
+
+    return list(map(effect, results))

@@ -1,0 +1,100 @@
+"""One curve or surface, with all that is known of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .._data.column import label_keys, read_column
+from .._grid.axis import Placement, Term
+from .._grid.placing import interpolate
+
+
+@dataclass
+class Band:
+    """`kind` is "rows", "refits" or "folds". The last two have `replicates`."""
+
+    kind: str
+    level: float | None
+    lower: np.ndarray
+    upper: np.ndarray
+    replicates: np.ndarray | None = None
+
+
+@dataclass(eq=False)
+class Effect:
+    """The fields are those that `accumulated_local_effects` documents."""
+
+    axes: Term
+    average: np.ndarray
+    counts: np.ndarray
+    grid_weights: np.ndarray
+    missing: np.ndarray | None
+    local_std: np.ndarray
+    importance: np.ndarray
+    heterogeneity: np.ndarray | None
+    rounding: float
+    outputs: list[Any]
+    classes: list[Any] | None
+    response_method: str
+    center: str
+    predictor: str
+    reason: str | None = None
+    partial_dependence: np.ndarray | None = None
+    marginal: np.ndarray | None = None
+    band: Band | None = None
+    by: str | None = None
+    groups: dict[Any, Effect] = field(default_factory=dict)
+
+    @property
+    def key(self) -> Any:
+        """A curve's feature name, or a pair's two."""
+        names = tuple(axis.name for axis in self.axes)
+        return names if len(names) == 2 else names[0]
+
+    def at(self, *values: np.ndarray) -> np.ndarray:
+        """The effect at every combination of these values of its features."""
+        return interpolate(self.average, self.place(*values), cross=True)
+
+    def place(self, *values: np.ndarray) -> list[Placement]:
+        """Where values lie on the axes. They must be within the grid."""
+        placed = []
+        for axis, own in zip(self.axes, values, strict=True):
+            placed.append(axis.place(read_column(own)))
+            if (is_off := placed[-1].bins >= axis.n_bins).any():
+                raise ValueError(
+                    f"{label_keys(own[is_off])[:3]} are not within the grid of "
+                    f"{axis.name!r}. Pick values that X has."
+                )
+        return placed
+
+    def at_rows(self, placements: Sequence[Placement]) -> np.ndarray:
+        """The effect at rows, (n_outputs, n_rows). Beyond the grid it stays level."""
+        values = interpolate(self.average, placements)
+        for placement in placements:
+            axis = placement.axis
+            unknown = axis.outside_bin if axis.is_categorical else axis.missing_bin
+            if len(rows := np.flatnonzero(placement.bins == unknown)):
+                stand_in = self.mean() if self.missing is None else self.missing
+                values[:, rows] = stand_in[:, None]
+        return values
+
+    def mean(self, values: np.ndarray | None = None) -> np.ndarray:
+        """The mean over the rows of the effect, or of other `values` on its grid."""
+        flat = (self.average if values is None else values).reshape(
+            len(self.average), -1
+        )
+        weights = self.grid_weights.ravel() * np.isfinite(flat).all(axis=0)
+        return np.where(weights > 0, flat, 0) @ weights / (weights.sum() or 1)
+
+
+def overall(by_output: Any) -> float:
+    """One number for all classes or outputs: their root mean square."""
+    return float(np.sqrt(np.mean(np.square(by_output))))
+
+
+def strongest_first(effects: Iterable[Effect]) -> list[Effect]:
+    return sorted(effects, key=lambda effect: -overall(effect.importance))

@@ -1,0 +1,78 @@
+"""Predictions that stay with their rows, for work on a bounded number of them."""
+
+import copy
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._data.sample import Sample
+from .._grid.axis import Term
+from .._grid.placing import Pinned
+from .._predictors.base import Answers, Placements, Predictor
+from .moved import Moved
+from .scanner import Scanner
+
+# A term, rows of the sample, and for each axis the grid point to move each row to.
+Moves = tuple[Term, np.ndarray, Sequence[np.ndarray]]
+
+
+def keep_rows(moved: Moved) -> list[tuple[np.ndarray | None, np.ndarray]]:
+    """A reducer for terms with one stop. `in_row_order` puts its pieces together."""
+    return [(moved.batch.ids, moved.predictions.reshape(-1, len(moved.batch)))]
+
+
+def in_row_order(pieces: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    ids, values = (np.hstack(part) for part in zip(*pieces, strict=True))
+    ordered = np.empty_like(values)
+    ordered[:, ids] = values
+    return ordered
+
+
+def predict_moves(scanner: Scanner, wanted: Sequence[Moves]) -> list[np.ndarray]:
+    """The predictions for each entry, (n_outputs, n_rows). They may not be finite.
+
+    A row is copied as often as any one entry moves it. All entries use the same
+    copies, so that one walk through the trees serves them all.
+    """
+    n_copies = np.zeros(len(scanner.sample), dtype=np.intp)
+    for _, rows, _ in wanted:
+        np.maximum(n_copies, np.bincount(rows, minlength=len(n_copies)), out=n_copies)
+    first = np.cumsum(n_copies) - n_copies
+    copies = scanner.sample.subset(np.repeat(np.arange(len(n_copies)), n_copies))
+    places = [first[rows] + _occurrence(rows) for _, rows, _ in wanted]
+    tasks = []
+    for (term, _, points), place in zip(wanted, places, strict=True):
+        stops = np.full((len(term), len(copies)), -1, dtype=np.int32)
+        stops[:, place] = points
+        tasks.append((tuple(map(Pinned, term, stops)), keep_rows))
+    found = scanner.scan(tasks, replace(copies, ids=None))
+    return [in_row_order(own)[:, at] for own, at in zip(found, places, strict=True)]
+
+
+def _occurrence(rows: np.ndarray) -> np.ndarray:
+    """For each entry, how many equal ones come before it."""
+    order, counts = np.argsort(rows, kind="stable"), np.bincount(rows)
+    before = np.empty_like(order)
+    before[order] = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return before
+
+
+class _Remembered(Predictor):
+    name = "memory"
+
+    def __init__(self, predictions: np.ndarray, row_bytes: int) -> None:
+        self.predictions, self.row_bytes = predictions, row_bytes
+
+    def predict(
+        self, batch: Sample, placed: Iterable[Placements], max_rows: int
+    ) -> Answers:
+        return ((none, self.predictions[:, batch.ids]) for none in placed)
+
+
+def remembering(scanner: Scanner, predictions: np.ndarray) -> Scanner:
+    """A scanner for the rows as they are, whose `predictions` are already known."""
+    known = copy.copy(scanner)
+    row_bytes = scanner.predictor(()).row_bytes
+    known.predictors = [[_Remembered(predictions, row_bytes)] for _ in known.responses]
+    return known

@@ -1,0 +1,175 @@
+"""How many workers to use, and how to keep them from crowding the cores."""
+
+import pickle
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, lru_cache, partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import joblib
+import numpy as np
+from joblib.parallel import get_active_backend
+from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import ThreadpoolController
+
+from .._data.sample import Sample
+from .._models.adapter import adapter_for
+from .._models.walk import flatten
+
+# Below this many values, starting threads costs more than they save.
+_WORTH_THREADS = 200_000
+_COLUMN_BYTES = 64_000_000
+
+
+class Workers:
+    """The threads or processes of one call."""
+
+    def __init__(self, model: Any, n_jobs: int | None, verbose: int = 0) -> None:
+        final = flatten(model)[-1]
+        self.n_jobs, self.verbose = n_jobs, verbose
+        self._model_threads = adapter_for(final).threads(final)
+        self._packed: WeakKeyDictionary[Any, np.ndarray] = WeakKeyDictionary()
+
+    def count(self, calls_model: bool, n_values: int) -> int:
+        """Follow `n_jobs`, else `joblib.parallel_config`, else the model's habit."""
+        backend, own = get_active_backend(prefer="threads")[0], self._model_threads
+        n_jobs = get_active_backend()[1] if self.n_jobs is None else self.n_jobs
+        if not _uses_threads(backend):
+            return backend.effective_n_jobs(n_jobs or backend.default_n_jobs)
+        if n_jobs is None:
+            if calls_model or n_values < _WORTH_THREADS:
+                return 1
+            return self._pool_size(own) if isinstance(own, str) else own
+        count = backend.effective_n_jobs(n_jobs)
+        if calls_model and isinstance(own, int) and own > 1:
+            # The model starts these threads itself, so no limit of ours reaches them.
+            return min(count, max(joblib.cpu_count() // own, 1))
+        return count
+
+    def run(
+        self,
+        function: Callable[..., Any],
+        shared: Sequence[Any],
+        items: Iterable[Any],
+        n_items: int,
+        count: int | None,
+        **hints: str,
+    ) -> Generator[Any, None, None]:
+        """``function(*shared, item)`` for each item, in order so that sums repeat.
+
+        `hints` choose the kind of joblib backend, which by default is threads.
+        """
+        hints = hints or {"prefer": "threads"}
+        backend = get_active_backend(prefer=hints.get("prefer"))[0]
+        count = min(backend.effective_n_jobs(count or backend.default_n_jobs), n_items)
+        with ExitStack() as stack:
+            if count == 1:
+                results = (function(*shared, item) for item in items)
+            elif "backend" in hints or _uses_threads(backend):
+                share = max(joblib.cpu_count() // count, 1)
+                stack.enter_context(_blas_limit(partial(self._limit, "blas", share)))
+                task = partial(self._in_thread, share, function, *shared)
+                results = _parallel(task, [], items, count, hints)
+            else:
+                packed = [self._pack(own) for own in shared]
+                results = _parallel(
+                    partial(_unpacked, function), packed, items, count, hints
+                )
+            stack.callback(results.close)
+            if self.verbose:
+                from tqdm import tqdm  # plain text, which works in notebooks too
+
+                results = stack.enter_context(tqdm(results, "ALE", n_items))
+            yield from results
+
+    def map_columns(self, sample: Sample, function: Any, columns: Any) -> Iterable[Any]:
+        """`map` for work on whole columns, which stays in this process."""
+        n_values = len(sample) * len(columns)
+        if n_values < _WORTH_THREADS:
+            return map(function, columns)
+        # Each thread holds a few copies of a column, which must stay small beside X.
+        thread_bytes = len(sample) * (26 if sample.weights is None else 64)
+        budget = max(_COLUMN_BYTES, len(sample) * sample.table.row_bytes * 2 // 5)
+        most = max(min(joblib.cpu_count(), budget // thread_bytes), 1)
+        count = min(self.count(False, n_values), most)
+        return list(
+            self.run(function, [], columns, len(columns), count, backend="threading")
+        )
+
+    @cached_property
+    def _pools(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+    def _pool_size(self, api: str) -> int:
+        sizes = [
+            pool["num_threads"] for pool in self._pools.select(user_api=api).info()
+        ]
+        return min([joblib.cpu_count(), *sizes])
+
+    def _limit(self, api: str, n_threads: int) -> Any:
+        limit = min(n_threads, self._pool_size(api))
+        return self._pools.select(user_api=api).limit(limits=limit)
+
+    def _in_thread(self, share: int, function: Any, *arguments: Any) -> Any:
+        with self._limit("openmp", share):  # its setting is per thread
+            return function(*arguments)
+
+    def _pack(self, value: Any) -> np.ndarray:
+        """Pickle once per call. joblib sends a large array once to each worker."""
+        if value not in self._packed:
+            try:
+                data = pickle.dumps(joblib.wrap_non_picklable_objects(value, False))
+            except (TypeError, AttributeError, pickle.PicklingError) as error:
+                raise TypeError(
+                    f"The model cannot be sent to other processes: {error}. Use "
+                    "joblib's threading backend, which is the default."
+                ) from error
+            self._packed[value] = np.frombuffer(data, dtype=np.uint8)
+        return self._packed[value]
+
+
+def _parallel(
+    function: Any, shared: list[Any], items: Iterable[Any], count: int, hints: Any
+) -> Generator[Any, None, None]:
+    tasks = (delayed(function)(*shared, item) for item in items)
+    try:
+        yield from Parallel(count, return_as="generator", batch_size=1, **hints)(tasks)
+    except CancelledError as error:
+        raise RuntimeError(
+            "A worker was lost together with its copy of the model, so there is no "
+            "result. Run the call again; if it ran out of memory, lower batch_size."
+        ) from error
+
+
+def _unpacked(function: Callable[..., Any], *arguments: Any) -> Any:
+    *packed, item = arguments
+    return function(*(_unpickle(own.tobytes()) for own in packed), item)
+
+
+# A worker gets the same model with every batch, and opens it only once.
+_unpickle = lru_cache(maxsize=2)(pickle.loads)
+
+
+def _uses_threads(backend: Any) -> bool:
+    return bool(getattr(backend, "uses_threads", False))
+
+
+_blas_lock = threading.Lock()
+_blas_users: list[Any] = []
+
+
+@contextmanager
+def _blas_limit(apply: Callable[[], Any]) -> Iterator[None]:
+    """BLAS has one setting per process. Of overlapping calls, the last restores it."""
+    with _blas_lock:
+        _blas_users.append(_blas_users[0] if _blas_users else apply())
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            limiter = _blas_users.pop()
+            if not _blas_users:
+                limiter.restore_original_limits()

@@ -1,0 +1,61 @@
+"""Results that earlier releases pickled still open, predict and draw."""
+
+import gzip
+import io
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from sklearn_ale import ALEDisplay
+
+
+@pytest.fixture(scope="module")
+def stored():
+    with gzip.open(Path(__file__).parents[1] / "fixtures/format_1.pickle.gz") as file:
+        return pickle.load(file)
+
+
+def rows_of(stored, name):
+    if name == "classes":
+        return stored["array"]
+    return pd.DataFrame(stored["columns"]).assign(
+        day=lambda X: pd.to_datetime(X["day"])
+    )
+
+
+@pytest.mark.parametrize("name", ["mixed", "classes"])
+def test_a_decomposition_predicts_ranks_and_tabulates(stored, name):
+    decomposition, X = stored["decompositions"][name], rows_of(stored, name)
+    assert_allclose(decomposition.predict(X), stored["predictions"][name], atol=1e-12)
+    assert decomposition.transform(X).shape[:2] == (len(X), len(decomposition.effects))
+    for key, importance in decomposition.importances["importance"].items():
+        own = decomposition.effects[key].importance
+        assert_allclose(importance, np.sqrt(np.mean(own**2)))
+    sizes = [effect.average.size for effect in decomposition.effects.values()]
+    assert len(decomposition.to_frame()) >= sum(sizes)
+    assert "<table" in decomposition._repr_html_() and "r2=" in repr(decomposition)
+
+
+@pytest.mark.parametrize("name", ["mixed", "classes"])
+@pytest.mark.parametrize("pair_kind", ["interaction", "total", "slices"])
+def test_a_decomposition_draws(stored, name, pair_kind):
+    decomposition = stored["decompositions"][name]
+    display = decomposition.plot(pair_kind=pair_kind)
+    assert display.lines_.flat[0] is not None
+    for figure in (display.figure_, decomposition.plot_importances().figure):
+        figure.savefig(io.BytesIO(), dpi=20)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("refits", "3 bootstrap refits"), ("folds", "5 folds"), ("compared", "M plot")],
+)
+def test_a_result_draws_all_that_it_holds(stored, name, words):
+    result = stored["results"][name]
+    display = ALEDisplay([result]).plot()
+    assert_array_equal(display.lines_[0, 0].get_ydata(), result.average[0])
+    assert any(words in text.get_text() for text in display.legend_.get_texts())
