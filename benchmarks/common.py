@@ -1,6 +1,8 @@
 """Data, timing and table writing for the benchmarks. Imports nothing of ours."""
 
+import argparse
 import csv
+import os
 import time
 from pathlib import Path
 
@@ -42,6 +44,22 @@ def load_adult(path):
             fetch_openml("adult", version=2).frame.set_axis(names, axis=1).head(32_561)
         )
     return frame.drop(columns=["fnlwgt", "education", "income"]), frame["income"]
+
+
+def load_bike(path):
+    """UCI's hourly bike rentals, from `hour.csv`, with the timestamp as `when`."""
+    frame = pd.read_csv(path)
+    when = pd.to_datetime(frame["dteday"]) + pd.to_timedelta(frame["hr"], "h")
+    return frame.assign(when=when)
+
+
+def data_paths(description):
+    """A parser with the options that say where the real data sets are."""
+    parser = argparse.ArgumentParser(description=description)
+    for name, file in (("adult", "adult.data"), ("bike", "hour.csv")):
+        default = os.environ.get(f"{name.upper()}_DATA")
+        parser.add_argument(f"--{name}", default=default, help=f"path of UCI's {file}")
+    return parser
 
 
 def seconds(function, budget=3.0, most=5):

@@ -13,7 +13,7 @@ from sklearn.utils import Bunch, gen_batches
 from ._data.frames import as_table
 from ._data.sample import Sample
 from ._data.table import Table
-from ._explain.fit import contributions, measure_fit
+from ._explain.fit import contributions, measure_fit, warn_of_misfit
 from ._explain.options import Options
 from ._explain.steps import explain
 from ._explain.study import Entries, Study
@@ -41,6 +41,7 @@ def ale_decomposition(
     grid: str = "quantile",
     custom_values: Mapping[Any, Any] | None = None,
     center: str = "mean",
+    rule: str = "steady",
     compare: Any = None,
     by: Any = None,
     confidence_level: float | None = None,
@@ -66,9 +67,9 @@ def ale_decomposition(
         the strongest among them.
     sample_weight, categorical_features, feature_names, response_method, percentiles
         As in :func:`accumulated_local_effects`.
-    grid_resolution, grid, custom_values, center, compare, by, confidence_level, y
+    grid_resolution, grid, custom_values, center, rule, compare, by, y
         Likewise.
-    n_refits, random_state, method, n_jobs, batch_size, verbose
+    confidence_level, n_refits, random_state, method, n_jobs, batch_size, verbose
         Likewise.
 
     Returns
@@ -98,6 +99,7 @@ def ale_decomposition(
         grid=grid,
         custom_values=custom_values,
         center=center,
+        rule=rule,
         compare=compare,
         confidence_level=confidence_level,
         n_refits=n_refits,
@@ -115,6 +117,8 @@ def ale_decomposition(
     else:
         effects, scanner = explain(study, asked + added, remember=True)
     intercept, r2 = measure_fit(scanner, effects)
+    if r2 < -0.01:  # more than effects that are merely flat can cost
+        warn_of_misfit(scanner, effects, r2)
     return ALEDecomposition(
         {effect.key: to_bunch(effect) for effect in effects},
         float(intercept[0]) if len(intercept) == 1 else intercept,

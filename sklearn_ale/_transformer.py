@@ -37,8 +37,10 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         The effects to output, as in :func:`ale_decomposition`.
     categorical_features, feature_names, response_method, percentiles
         As in :func:`accumulated_local_effects`.
-    grid_resolution, grid, custom_values, center, method, n_jobs, batch_size, verbose
-        As in :func:`accumulated_local_effects`.
+    grid_resolution, grid, custom_values, center, rule
+        Likewise.
+    method, n_jobs, batch_size, verbose
+        Likewise.
 
     Attributes
     ----------
@@ -79,6 +81,7 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         grid: str = "quantile",
         custom_values: Mapping[Any, Any] | None = None,
         center: str = "mean",
+        rule: str = "steady",
         method: str = "auto",
         n_jobs: int | None = None,
         batch_size: int | str = "auto",
@@ -95,6 +98,7 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         self.grid = grid
         self.custom_values = custom_values
         self.center = center
+        self.rule = rule
         self.method = method
         self.n_jobs = n_jobs
         self.batch_size = batch_size

@@ -6,6 +6,8 @@ main effects that it removes, and the centring mean. A row feeds several sources
 they covary; the tally's products give that covariance.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from sklearn.utils import gen_batches
@@ -21,14 +23,16 @@ def standard_errors(estimate: Estimate) -> np.ndarray:
     if not estimate.cells.n_cells or not estimate.total_weight:
         return np.zeros_like(estimate.values)
     source, covariance = _source_covariance(estimate)
-    if estimate.is_pair or estimate.fill is not None:
+    if estimate.is_pair or estimate.fill is not None or estimate.borrowed:
         variance = _variance_by_weights(estimate, source, covariance)
     else:
         variance = _variance_of_curve(estimate, source, covariance)
     return np.sqrt(variance.clip(0))
 
 
-def _source_covariance(estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
+def _source_covariance(
+    estimate: Estimate, cells_only: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """The sources that each bin feeds, and its part of their covariance.
 
     Shapes are (n_bins, n) and (n_outputs, n_bins, n, n). Sources are numbered cells
@@ -36,29 +40,56 @@ def _source_covariance(estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
     """
     products = estimate.on_grid.products
     assert products is not None
-    # The share of its mean that a typical row of the cell makes up.
-    leverage = ratio(estimate.sum_cells(products[0, 0, :1]), estimate.cell_weight**2)
-    has_spread = (estimate.cell_weight > 0) & (leverage < 1 - 1e-9)
-    inflation = _inflation(leverage, has_spread)
-
+    inflation, unseen = _small_cells(estimate, estimate.sum_cells(products[0, 0, :1]))
     parts = [_cell_residuals(estimate, inflation)]
-    parts += [_step_residuals(estimate, d) for d in range(len(estimate.step_shares))]
-    parts.append(_centring_residuals(estimate))
+    if not cells_only:
+        parts += [
+            _step_residuals(estimate, d) for d in range(len(estimate.step_shares))
+        ]
+        parts.append(_centring_residuals(estimate))
     source = np.concatenate([part[0] for part in parts]).T
-    residuals = np.concatenate([part[1] for part in parts], axis=1).transpose(
-        0, 3, 1, 2
-    )
+    residuals = np.concatenate([part[1] for part in parts], 1).transpose(0, 3, 1, 2)
     covariance = residuals @ products.transpose(0, 3, 1, 2) @ residuals.swapaxes(2, 3)
-
-    if not has_spread.all():
+    if unseen.any():
         # Each of the bins that feed a cell carries an equal part.
-        n_feeding = estimate.sum_cells(np.ones((1, len(source))))
         unseen = estimate.at_slots(
-            _unseen_variance(estimate, has_spread, inflation) / n_feeding
+            unseen / estimate.sum_cells(np.ones((1, len(source))))
         )
         for slot in range(unseen.shape[1]):
             covariance[:, :, slot, slot] += unseen[:, slot]
     return source, covariance
+
+
+def _as_matrices(source: np.ndarray, covariance: np.ndarray, size: int) -> list[Any]:
+    rows, columns = np.broadcast_arrays(source[:, :, None], source[:, None])
+    where = rows.ravel(), columns.ravel()
+    return [sparse.csr_array((own.ravel(), where), (size, size)) for own in covariance]
+
+
+def cell_covariances(estimate: Estimate) -> list[Any]:
+    """For each output, the covariance matrix of the cells' means."""
+    size = estimate.cells.n_cells
+    if estimate.on_grid.products is not None:
+        return _as_matrices(*_source_covariance(estimate, cells_only=True), size)
+    # Without products, rows have equal weights and no two cells share one.
+    inflation, unseen = _small_cells(estimate, estimate.cell_weight)
+    variances = ratio(estimate.cell_std**2 * inflation, estimate.cell_weight) + unseen
+    return [sparse.dia_array((own, 0), (size, size)) for own in variances]
+
+
+def cell_weights(estimate: Estimate, points: np.ndarray) -> np.ndarray:
+    """How the effect at `points`, less its mean, depends on each cell's mean."""
+    weights = _source_weights(estimate, points) - _mean_weights(estimate)[:, None]
+    return weights[: estimate.cells.n_cells]
+
+
+def _small_cells(estimate: Estimate, squared_weights: np.ndarray) -> tuple[Any, Any]:
+    """Each cell's `_inflation` and `_unseen_variance`."""
+    # The share of its mean that a typical row of the cell makes up.
+    leverage = ratio(squared_weights, estimate.cell_weight**2)
+    has_spread = (estimate.cell_weight > 0) & (leverage < 1 - 1e-9)
+    inflation = _inflation(leverage, has_spread)
+    return inflation, _unseen_variance(estimate, has_spread, inflation)
 
 
 def _unseen_variance(
@@ -75,9 +106,8 @@ def _unseen_variance(
         return np.zeros_like(estimate.cell_std)
     if not has_spread.any():
         return is_lone * estimate.cell_mean[:, is_lone].var(axis=1, keepdims=True)
-    return is_lone * (
-        (estimate.cell_std**2 * inflation) @ estimate.cells.nearest(has_spread).T
-    )
+    nearest = estimate.cells.nearest(has_spread, is_lone)
+    return is_lone * ((estimate.cell_std**2 * inflation) @ nearest.T)
 
 
 def _inflation(leverage: np.ndarray, has_spread: np.ndarray) -> np.ndarray:
@@ -145,20 +175,35 @@ def _variance_by_weights(
 ) -> np.ndarray:
     """Weigh the sources for each point in turn: quadratic in the grid's size."""
     cells, size = estimate.cells, _n_sources(estimate)
-    where = tuple(
-        i.ravel() for i in np.broadcast_arrays(source[:, :, None], source[:, None])
-    )
-    matrices = [sparse.csr_array((c.ravel(), where), (size, size)) for c in covariance]
+    matrices = _as_matrices(source, covariance, size)
     origin = _origin_weights(estimate)
     variance = np.empty_like(estimate.values)
     for block in gen_batches(cells.n_points, _BLOCK_VALUES // size + 1):
         weights = _source_weights(estimate, np.arange(block.start, block.stop))
         weights -= origin[:, None]
-        if estimate.fill is not None:
-            weights[: cells.n_cells] = estimate.fill.T @ weights[: cells.n_cells]
-        for output, matrix in enumerate(matrices):
-            variance[output, block] = np.einsum("sp,sp->p", matrix @ weights, weights)
+        variance[:, block] = variance_of_sums(estimate, matrices, weights)
     return variance
+
+
+def variance_of_sums(
+    estimate: Estimate, covariances: list[sparse.csr_array], weights: np.ndarray
+) -> np.ndarray:
+    """The variance of weighted sums of sources, (n_outputs, n_sums).
+
+    It overwrites `weights`. The rows of windows count as independent of other cells.
+    """
+    own = weights[: estimate.cells.n_cells]
+    variance: Any = 0
+    if borrowed := estimate.borrowed:
+        on_windows = borrowed.to_cells.T @ own
+        by_row = (influence @ on_windows for influence in borrowed.influence)
+        variance = np.array([np.einsum("rp,rp->p", rows, rows) for rows in by_row])
+        own *= borrowed.is_kept[:, None]
+    if estimate.fill is not None:
+        own[:] = estimate.fill.T @ own
+    return variance + np.array(
+        [np.einsum("sp,sp->p", matrix @ weights, weights) for matrix in covariances]
+    )
 
 
 def _variance_of_curve(
@@ -191,6 +236,10 @@ def _origin_weights(estimate: Estimate) -> np.ndarray:
     """The weights of the value that the centring subtracts."""
     if estimate.cells.center == "first":
         return _source_weights(estimate, np.array([estimate.first_point]))[:, 0]
+    return _mean_weights(estimate)
+
+
+def _mean_weights(estimate: Estimate) -> np.ndarray:
     beyond = (estimate.point_weight / estimate.total_weight).reshape(
         estimate.cells.point_shape
     )

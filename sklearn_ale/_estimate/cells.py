@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from .._grid.axis import Axis, NumericAxis
+from .._grid.axis import NumericAxis, Term
 
 # A row's weights on the two ends of its interval, from (1, fraction).
 _HATS = np.array([[1.0, -1.0], [0.0, 1.0]])
@@ -37,7 +37,7 @@ class Cells:
         the centring rule has it.
     """
 
-    def __init__(self, axes: Sequence[Axis], center: str) -> None:
+    def __init__(self, axes: Term, center: str) -> None:
         self.axes, self.center = axes, center
         self.bin_shape = tuple(axis.n_bins for axis in axes)
         self.cell_shape = tuple(axis.n_steps for axis in axes)
@@ -76,9 +76,9 @@ class Cells:
         ranks = 1 + np.arange(min(most, len(known)))
         return known[KDTree(centres[known]).query(centres, ranks)[1]]
 
-    def nearest(self, is_known: np.ndarray) -> sparse.csr_array:
-        """A matrix that gives each cell the mean of the nearest known ones."""
-        known, unknown = np.flatnonzero(is_known), np.flatnonzero(~is_known)
+    def nearest(self, is_known: np.ndarray, is_wanted: np.ndarray) -> sparse.csr_array:
+        """A matrix that gives each wanted cell the mean of the nearest known ones."""
+        known, unknown = np.flatnonzero(is_known), np.flatnonzero(is_wanted)
         rows, columns, shares = [known], [known], [np.ones(len(known))]
         if len(known) and len(unknown):
             centres = self._cell_centres()

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import copy
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
@@ -10,17 +13,44 @@ from .gaps import bridge
 from .tally import Tally, ratio, sum_by
 
 
+class Borrowed(NamedTuple):
+    """The means of some windows, which stand in for those of cells."""
+
+    means: np.ndarray
+    # For each output, (n_rows, n_windows): each row's part in the errors of the means.
+    influence: list[sparse.csr_array]
+    to_cells: sparse.csr_array
+
+    @property
+    def is_kept(self) -> np.ndarray:
+        """The cells that no window stands in for."""
+        return np.diff(self.to_cells.indptr) == 0
+
+
 class Estimate:
     """One curve or surface. Arrays have outputs first and flat cells or points last.
 
-    `pooled` is the estimate from all rows, when this one is from a part of them. It
-    stands in for cells in which the part has no rows.
+    `is_part` says that it is from a group of the rows. The published rule predicts
+    nothing for a group's empty cells, and guesses them from that of all, `pooled`.
     """
 
     def __init__(
-        self, cells: Cells, tally: Tally, pooled: Estimate | None = None
+        self,
+        cells: Cells,
+        tally: Tally,
+        is_part: bool = False,
+        pooled: Estimate | None = None,
+        step_shares: list[np.ndarray] | None = None,
     ) -> None:
-        self.cells, self.tally, self.pooled = cells, tally, pooled
+        self.cells, self.tally, self.is_part, self.pooled = (
+            cells,
+            tally,
+            is_part,
+            pooled,
+        )
+        self.borrowed: Borrowed | None = None
+        # The variance over rows that sampling alone would give a flat effect.
+        self.noise: np.ndarray | float = 0.0
         self.on_grid = tally.take(cells.bins)
         self.total_weight = self.on_grid.weight.sum()
         # How the rows of each bin spread their weight over its corners.
@@ -31,13 +61,33 @@ class Estimate:
         self._average_cells()
         self.fill: sparse.csr_array | None = None
         self.filled_mean = self._fill_empty_cells()
-        self.step_shares = (
-            [self._step_shares(0), self._step_shares(1)] if self.is_pair else []
-        )
-        self.centred = self._accumulate()
-        is_from_first = cells.center == "first"
-        self.first_point = int(np.argmax(self.covered_points())) if pooled else 0
-        self.values = self.centred - is_from_first * self.centred[:, [self.first_point]]
+        dimensions = (0, 1) if self.is_pair else ()
+        self.step_shares = step_shares or list(map(self._step_shares, dimensions))
+        self.first_point = int(np.argmax(self.covered_points())) if is_part else 0
+        self.centred = self.accumulate(self.filled_mean)
+
+    def with_borrowed(self, borrowed: Borrowed) -> Estimate:
+        """The same estimate, with windows in place of some cells."""
+        steady = copy.copy(self)
+        steady.borrowed = borrowed
+        steady.filled_mean = self.filled_mean * borrowed.is_kept
+        steady.filled_mean += borrowed.means @ borrowed.to_cells.T
+        steady.centred = steady.accumulate(steady.filled_mean)
+        return steady
+
+    @property
+    def values(self) -> np.ndarray:
+        is_from_first = self.cells.center == "first"
+        return self.centred - is_from_first * self.centred[:, [self.first_point]]
+
+    @property
+    def cell_rows(self) -> np.ndarray:
+        return self.sum_cells(self.on_grid.n_rows[None])
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether a curve has a step without rows between two that have some."""
+        return not self.is_pair and not np.trim_zeros(self.cell_weight).all()
 
     @property
     def is_pair(self) -> bool:
@@ -71,7 +121,7 @@ class Estimate:
         if is_occupied.all():
             return self.cell_mean
         if self.pooled is None:
-            self.fill = self.cells.nearest(is_occupied)
+            self.fill = self.cells.nearest(is_occupied, ~is_occupied)
             return self.cell_mean @ self.fill.T
         guess = bridge(self.cells, self.cell_mean, is_occupied, self.pooled.filled_mean)
         return np.where(is_occupied, self.cell_mean, guess)
@@ -88,9 +138,10 @@ class Estimate:
         joint[~joint.any(axis=1)] = joint.sum(axis=0)
         return ratio(joint, joint.sum(axis=1, keepdims=True))
 
-    def _accumulate(self) -> np.ndarray:
-        n_outputs = len(self.filled_mean)
-        surface = self.filled_mean.reshape(n_outputs, *self.cells.cell_shape)
+    def accumulate(self, means: np.ndarray) -> np.ndarray:
+        """From the cells' mean local effects to centred values at the points."""
+        n_outputs = len(means)
+        surface = means.reshape(n_outputs, *self.cells.cell_shape)
         for dimension in range(1, surface.ndim):
             surface = sum_from_zero(surface, dimension)
         if self.is_pair:

@@ -7,8 +7,9 @@ from .tally import ratio
 
 
 def importance(estimate: Estimate) -> np.ndarray:
-    """The standard deviation of the effect over the rows, per output."""
+    """The standard deviation of the effect over the rows, less its noise."""
     mean, variance = _moments(estimate, estimate.values)
+    variance = (variance - estimate.noise).clip(0)
     missing = estimate.missing()
     if missing is not None:
         weight = estimate.tally.weight[estimate.cells.axes[0].missing_bin]
@@ -31,6 +32,10 @@ def heterogeneity(estimate: Estimate) -> np.ndarray:
     per_step = ratio(estimate.cell_std**2 @ weight, weight.sum())
     shares = ratio(estimate.point_weight, estimate.total_weight)
     return np.sqrt(per_step * max(1 - shares @ shares, 0) / 2)
+
+
+def variance_over_rows(estimate: Estimate, values: np.ndarray) -> np.ndarray:
+    return _moments(estimate, values)[1]
 
 
 def _moments(estimate: Estimate, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

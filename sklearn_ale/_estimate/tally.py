@@ -24,9 +24,11 @@ class Tally:
     mean, scatter : (n_slots, n_outputs, n_bins)
         Mean and summed squared deviation of the local effects. A row has one slot
         per combination of its steps.
-    products : (n_outputs, n_terms, n_terms, n_bins), only for bands
+    products : (n_outputs, n_terms, n_terms, n_bins), or None
         Sums of squared weight times each product of two terms. The terms are powers
         0 and 1 of the fractions, then the slots.
+    n_rows : (n_bins,)
+        The number of rows, whatever their weights.
     rounding : float
         The size up to which an effect can be the predictions' rounding.
     """
@@ -34,6 +36,7 @@ class Tally:
     moments: np.ndarray
     mean: np.ndarray
     scatter: np.ndarray
+    n_rows: np.ndarray
     products: np.ndarray | None = None
     rounding: float = 0.0
 
@@ -49,6 +52,7 @@ class Tally:
             self.moments + other.moments,
             self.mean + gap * share,
             self.scatter + other.scatter + gap**2 * (self.weight * share),
+            self.n_rows + other.n_rows,
             None if self.products is None else self.products + other.products,
             max(self.rounding, other.rounding),
         )
@@ -56,23 +60,43 @@ class Tally:
     def take(self, bins: np.ndarray | slice) -> Tally:
         products = None if self.products is None else self.products[..., bins]
         mean, scatter = self.mean[..., bins], self.scatter[..., bins]
-        return Tally(self.moments[:, bins], mean, scatter, products, self.rounding)
+        moments, n_rows = self.moments[:, bins], self.n_rows[bins]
+        return Tally(moments, mean, scatter, n_rows, products, self.rounding)
 
     def split(self, n_groups: int) -> list[Tally]:
         size = len(self.weight) // n_groups
         return [self.take(slice(i * size, (i + 1) * size)) for i in range(n_groups)]
 
 
-def tally_effect(moved: Moved, for_band: bool) -> Tally:
+def tally_effect(moved: Moved, with_products: bool) -> Tally:
     """The reducer behind every curve and surface. Groups lie side by side in it."""
     batch, placements = moved.batch, moved.placements
     bins, size = _joint_bins(placements, batch.groups, len(batch.group_labels) or 1)
     fractions = [p.fraction for p in placements if p.fraction is not None]
     tally = _tally(bins, size, fractions, moved.local, batch.weights)
     tally.rounding = _rounding(moved)
-    if for_band:
+    if with_products:
         tally.products = _products(bins, size, fractions, moved.local, batch.weights)
     return tally
+
+
+def sum_predictions(moved: Moved) -> np.ndarray:
+    """A reducer for `variance_of`: sums of powers 0 to 2 of some moved predictions."""
+    values = moved.predictions[(0,) * len(moved.placements)]
+    weights = moved.batch.weights
+    for placement in moved.placements:
+        if placement.bins.max() >= placement.axis.n_bins:
+            weights = _times(1.0 * (placement.bins < placement.axis.n_bins), weights)
+    weighted = _times(values, weights)
+    total = values.shape[1] if weights is None else weights.sum()
+    squares = np.einsum("kn,kn->k", weighted, values)
+    return np.array([np.full(len(values), total), weighted.sum(axis=1), squares])
+
+
+def variance_of(sums: np.ndarray) -> float:
+    """The variance of the predictions, summed over outputs."""
+    _, mean, squares = ratio(sums, sums[0])
+    return float((squares - mean**2).clip(0).sum())
 
 
 def tally_values(values: np.ndarray, weights: np.ndarray | None) -> Tally:
@@ -93,7 +117,8 @@ def _tally(
     squares = mean.take(bins, axis=-1)
     squares -= local
     squares *= squares
-    return Tally(moments, mean, sum_by(bins, _times(squares, weights), size))
+    n_rows = moments[0] if weights is None else np.bincount(bins, minlength=size)
+    return Tally(moments, mean, sum_by(bins, _times(squares, weights), size), n_rows)
 
 
 def sum_by(index: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from .._grid.axis import Term
 from .._grid.placing import place_rows
 from .._result.effect import Effect
 from .._scan.moved import Moved
-from .._scan.points import predict_moves
+from .._scan.points import Moves, predict_moves
 from .._scan.scanner import Scanner, Task
 from .effects import on_reported_grid
 
@@ -30,7 +30,7 @@ def _marginal_sums(curves: list[Term], moved: Moved) -> np.ndarray:
     values = np.vstack([np.ones(len(batch)), moved.predictions])
     values *= 1 if batch.weights is None else batch.weights
     sums = [np.empty((len(values), 0))]
-    for (at,) in place_rows(batch, curves):
+    for (at,) in place_rows(batch, curves, to_move=False):
         inside = values * (at.bins < at.axis.n_bins)
         upper = inside * (0 if at.fraction is None else at.fraction)
         above, size = np.minimum(at.point + 1, at.axis.n_steps), at.axis.n_points
@@ -56,7 +56,7 @@ def add_partial_dependence(
         means, n_points = [], term[0].n_points
         n_parts = -(-n_points * len(rows) * len(effect.average) // _PD_VALUES)
         for points in np.array_split(np.arange(n_points), min(n_parts, n_points)):
-            moves = term, np.tile(rows, len(points)), [points.repeat(len(rows))]
+            moves = Moves(term, np.tile(rows, len(points)), [points.repeat(len(rows))])
             (values,) = predict_moves(scanner, [moves])
             # Rows that cannot exist may get an infinite log-odds: leave a gap there.
             values[~np.isfinite(values)] = np.nan

@@ -1,53 +1,71 @@
-"""From the sums of a scan to effects, on the grid that users see."""
+"""From estimates to effects, on the grid that users see."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from .._estimate.bands import standard_errors
-from .._estimate.cells import Cells
 from .._estimate.estimate import Estimate
 from .._estimate.spread import heterogeneity, importance
-from .._estimate.tally import Tally, tally_effect
 from .._grid.axis import Axis, Term
 from .._grid.placing import interpolate
 from .._result.effect import Band, Effect
-from .._scan.scanner import Scanner, Task
-from .options import Options
+from .estimates import Estimates
+
+# Curves that borrow rows in one scan, and so share the walks through trees.
+_CURVES_PER_SCAN = 32
 
 
-def tally_tasks(terms: Sequence[Term], options: Options) -> list[Task]:
-    reduce = partial(tally_effect, for_band=options.has_row_band)
-    return [(term, reduce) for term in terms]
+def make_effects(estimates: Estimates, terms: Sequence[Term]) -> list[Effect]:
+    """The effect of each term over all rows, with one for each group."""
+    sample, distinct = estimates.scanner.sample, dict.fromkeys(terms)
+    curves, size = [term for term in distinct if len(term) == 1], _CURVES_PER_SCAN
+    runs: list[Sequence[Term]] = [
+        curves[start : start + size] for start in range(0, len(curves), size)
+    ]
+    runs += [[term] for term in distinct if len(term) == 2]
+    effects: dict[Term, Effect] = {}
+    for group in (None, *range(len(sample.group_labels))):
+        quantile = _band_quantile(estimates, group)
+        for run in runs:
+            for term, own in zip(run, estimates.finished(run, group), strict=True):
+                effect = _as_effect(estimates, own, quantile)
+                if group is None:
+                    effects[term], effect.by = effect, sample.group_name
+                else:
+                    effects[term].groups[sample.group_labels[group]] = effect
+    return [effects[term] for term in terms]
 
 
-def make_effect(scanner: Scanner, options: Options, term: Term, tally: Tally) -> Effect:
-    """The effect over all rows, with one for each group."""
-    cells, labels = Cells(term, options.center), scanner.sample.group_labels
-    parts = tally.split(len(labels)) if labels else [tally]
-    pooled = Estimate(cells, sum(parts[1:], parts[0]))
-    effect = _as_effect(scanner, options, pooled)
-    effect.by = scanner.sample.group_name
-    for label, part in zip(labels, parts, strict=False):
-        effect.groups[label] = _as_effect(
-            scanner, options, Estimate(cells, part, pooled)
-        )
-    return effect
+def _band_quantile(estimates: Estimates, group: int | None) -> float | None:
+    """How many standard errors a row band reaches out, if there is one."""
+    options = estimates.options
+    if not options.has_row_band or options.confidence_level is None:
+        return None
+    share, weights = 0.5 + options.confidence_level / 2, estimates.rows(group).weights
+    if weights is None or not options.is_steady or np.ptp(weights) == 0:
+        return ndtri(share)
+    # A few heavy rows decide the standard error, which makes it uncertain itself.
+    squares = (weights / weights.max()) ** 2
+    return stdtrit(1.5 * squares.sum() ** 2 / (squares @ squares), share)
 
 
-def _as_effect(scanner: Scanner, options: Options, estimate: Estimate) -> Effect:
+def _as_effect(
+    estimates: Estimates, estimate: Estimate, quantile: float | None
+) -> Effect:
     """A part of the rows is blank beyond its data."""
+    scanner, options = estimates.scanner, estimates.options
     cells, values = estimate.cells, estimate.values
-    if estimate.pooled is not None:
+    if estimate.is_part:
         values = np.where(estimate.covered_points(), values, np.nan)
     local_std = np.where(estimate.cell_weight > 0, estimate.cell_std, np.nan)
     response, predictor = scanner.responses[0], scanner.predictor(cells.axes)
     scale = scanner.sample.weight_scale
     effect = Effect(
-        axes=tuple(cells.axes),
+        axes=cells.axes,
         average=values.reshape(-1, *cells.point_shape),
         counts=estimate.on_grid.weight.reshape(cells.bin_shape) * scale,
         grid_weights=estimate.point_weight.reshape(cells.point_shape) * scale,
@@ -60,17 +78,16 @@ def _as_effect(scanner: Scanner, options: Options, estimate: Estimate) -> Effect
         classes=response.class_list,
         response_method=response.scale,
         center=cells.center,
+        rule=options.rule,
         predictor=predictor.name,
         reason=predictor.reason,
     )
     _restore_empty_intervals(effect)
-    if options.has_row_band:
-        level = float(options.confidence_level or 0)
+    if quantile is not None:
         errors = standard_errors(estimate).reshape(-1, *cells.point_shape)
-        margin = ndtri(0.5 + level / 2) * on_reported_grid(cells.axes, errors)
-        effect.band = Band(
-            "rows", level, effect.average - margin, effect.average + margin
-        )
+        margin = quantile * on_reported_grid(cells.axes, errors)
+        limits = effect.average - margin, effect.average + margin
+        effect.band = Band("rows", options.confidence_level, *limits)
     return effect
 
 

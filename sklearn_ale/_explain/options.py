@@ -15,6 +15,7 @@ _CHOICES = {
     "response_method": _SCALES,
     "grid": ("quantile", "uniform"),
     "center": ("mean", "midpoint", "first"),
+    "rule": ("steady", "aleplot"),
     "method": ("auto", "brute", "structure"),
 }
 
@@ -34,6 +35,7 @@ class Options:
     grid: str
     custom_values: Mapping[Any, Any] | None
     center: str
+    rule: str
     compare: Any
     confidence_level: float | None
     n_refits: int
@@ -48,6 +50,10 @@ class Options:
         if self.compare is None:
             return []
         return [self.compare] if isinstance(self.compare, str) else list(self.compare)
+
+    @property
+    def is_steady(self) -> bool:
+        return self.rule == "steady"
 
     @property
     def has_row_band(self) -> bool:

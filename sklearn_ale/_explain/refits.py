@@ -23,7 +23,8 @@ from .._models.response import make_response
 from .._result.effect import Band, Effect
 from .._scan.scanner import Scanner
 from .._scan.workers import Workers
-from .effects import make_effect, tally_tasks
+from .effects import make_effects
+from .estimates import Estimates
 from .study import Study
 
 # Enough rows of a class for an inner five-fold split.
@@ -66,8 +67,7 @@ class Bootstrap:
         response = make_response(model, self.response.scale, self.sample)
         how = options.method, options.batch_size, Workers(model, n_jobs=1)
         scanner = Scanner([response], self.sample, terms, *how)
-        tallies = zip(terms, scanner.scan(tally_tasks(terms, options)), strict=True)
-        effects = [make_effect(scanner, options, *own) for own in tallies]
+        effects = make_effects(Estimates(scanner, options), terms)
         return [part.average for part in _with_groups(effects)]
 
     def _refit(self, seed: int) -> Any:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from .._result.effect import Effect, strongest_first
+from .._result.effect import Effect
 from .._scan.points import in_row_order, keep_rows, remembering
 from .._scan.scanner import Scanner, Task
 from . import compare, folds, refits
-from .effects import make_effect, tally_tasks
+from .effects import make_effects
+from .estimates import Estimates
 from .study import Entries, Study
 
 _REMEMBERED_VALUES = 1_000_000
@@ -34,22 +35,18 @@ def explain(
     if "marginal" in options.comparisons:
         extras["marginal"] = compare.marginal_task(terms)
 
-    sums = scanner.scan([*tally_tasks(terms, options), *extras.values()])
-    found = dict(zip(extras, sums[len(terms) :], strict=True))
-    term_of = {
-        make_effect(scanner, options, term, tally): term
-        for term, tally in zip(terms, sums, strict=False)
-    }
-    effects = list(term_of)
-    effects[len(entries) :] = strongest_first(effects[len(entries) :])[:n_kept]
-    kept = [(term_of[effect], effect) for effect in effects]
+    estimates = Estimates(scanner, options, [*extras.values()])
+    found = dict(zip(extras, estimates.further, strict=True))
+    terms = terms[: len(entries)] + estimates.strongest(terms[len(entries) :], n_kept)
+    effects = make_effects(estimates, terms)
+    kept = list(zip(terms, effects, strict=True))
 
     if "marginal" in found:
         compare.add_marginals(kept, found["marginal"])
     if "pd" in options.comparisons:
         compare.add_partial_dependence(scanner, kept)
     if study.folds is not None:
-        for effect in effects:
+        for effect in dict.fromkeys(effects):
             folds.turn_groups_into_band(effect)
     if bootstrap is not None:
         refits.add_bands(study, bootstrap, kept)

@@ -109,6 +109,7 @@ class Study:
             options.grid,
             options.percentiles,
             custom,
+            options.is_steady,
         )
         mapper = partial(self.workers.map_columns, self.sample)
         terms, self.sample = builder.build(entries, mapper)

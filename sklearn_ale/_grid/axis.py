@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,14 @@ from .search import Intervals, distance
 
 # A stop at which the row keeps its own value.
 STAY = -1
+
+
+class Steps(NamedTuple):
+    """Some rows, each taking one step. The last two fields are as in `Placement`."""
+
+    ends: np.ndarray  # (2, n_rows): the point that each comes from, and goes to
+    targets: np.ndarray | None = None
+    stretch: np.ndarray | None = None
 
 
 @dataclass(eq=False)
@@ -36,6 +44,17 @@ class Placement:
     point: np.ndarray
     fraction: np.ndarray | None = None
     numbers: np.ndarray | None = None
+    # For timestamps: the values that stops stand for, in place of the axis' points,
+    # and what to multiply each row's local effect by.
+    targets: np.ndarray | None = None
+    stretch: np.ndarray | None = None
+
+    @cached_property
+    def donor(self) -> Table:
+        """What the stops stand for, in the container's own dtype."""
+        grid = self.axis.donor
+        assert grid is not None
+        return grid if self.targets is None else grid.like_column(0, self.targets)
 
     @cached_property
     def stops(self) -> np.ndarray:
@@ -61,6 +80,12 @@ class Axis(ABC):
 
     is_categorical: ClassVar[bool]
     n_stops: ClassVar[int]
+    # False if each row has values of its own to be moved to, as timestamps do.
+    moves_to_points: ClassVar[bool] = True
+    # If the order of its levels is our own choice: each level's share of the rows.
+    shares: np.ndarray = field(default_factory=lambda: np.zeros(0), kw_only=True)
+    # On a pair's axis under the steady rule: the finer one of the feature's curve.
+    for_curve: Axis | None = field(default=None, kw_only=True)
 
     @property
     def n_points(self) -> int:
@@ -83,16 +108,25 @@ class Axis(ABC):
     def outside_bin(self) -> int:
         return self.n_bins + 1
 
+    def take_steps(self, steps: np.ndarray, numbers: Any) -> Steps:
+        """Move rows, whose own values are `numbers`, across any steps."""
+        return Steps(np.array([steps, steps + 1]))
+
     def place_reported(self) -> Placement:
         values = self.values if self.reported is None else self.reported
-        return self.place(read_column(values))
+        return self.locate(read_column(values))
 
     @property
     @abstractmethod
     def n_bins(self) -> int: ...
 
+    def place(self, column: Column) -> Placement:
+        """Rows that are to be moved."""
+        return self.locate(column)
+
     @abstractmethod
-    def place(self, column: Column) -> Placement: ...
+    def locate(self, column: Column) -> Placement:
+        """Where values lie."""
 
     @abstractmethod
     def stops(self, placement: Placement) -> np.ndarray: ...
@@ -126,7 +160,7 @@ class NumericAxis(Axis):
     def n_bins(self) -> int:
         return max(self.n_steps, 1)
 
-    def place(self, column: Column) -> Placement:
+    def locate(self, column: Column) -> Placement:
         if column.is_all_missing:
             point = np.zeros(len(column.values), dtype=np.intp)
             zeros = np.zeros(len(point))
@@ -214,7 +248,7 @@ class LevelAxis(Axis):
     def _positions(self) -> dict[Any, int]:
         return {key: i for i, key in enumerate(label_keys(self.values))}
 
-    def place(self, column: Column) -> Placement:
+    def locate(self, column: Column) -> Placement:
         codes, labels = column.levels()
         found = [self._positions.get(k, self.outside_bin) for k in label_keys(labels)]
         bins = np.array(found).take(codes)

@@ -11,6 +11,7 @@ from .._data.column import Column, as_numbers
 from .._data.sample import Sample
 from .._limits import MAX_LEVELS, check_limit
 from .axis import Axis, LevelAxis, NumericAxis, Term
+from .clock import ClockAxis, cycle_period, whole_periods
 from .edges import SortedColumn, auto_intervals, custom_edges
 from .levels import Levels
 from .similarity import order_by_similarity
@@ -30,6 +31,7 @@ class GridBuilder:
     grid: str
     percentiles: tuple[float, float]
     custom: dict[int, Any]
+    is_steady: bool
 
     def build(
         self, wanted: list[tuple[int, ...]], mapper: Callable[..., Any] = map
@@ -54,21 +56,16 @@ class GridBuilder:
         if self.is_categorical(index, column) or column.is_all_missing:
             return self._levels(index, column)
         ordered = self._rows_in_range(index, column)
-        sizes = {
-            order: self._n_intervals(index, len(ordered), order) for order in orders
+        is_auto = isinstance(self.resolution, str) and index not in self.custom
+        if not is_auto:  # on a given grid, curves and pairs share one axis
+            return dict.fromkeys(orders, self._numeric_axis(index, column, ordered, 1))
+        axes: dict[int, Axis] = {
+            order: self._numeric_axis(index, column, ordered, order)
+            for order in orders | ({1} if self.is_steady else set())
         }
-        axes = {
-            size: self._numeric_axis(index, column, ordered, size)
-            for size in set(sizes.values())
-        }
-        return {order: axes[size] for order, size in sizes.items()}
-
-    def _n_intervals(self, index: int, n_rows: int, order: int) -> int:
-        if index in self.custom:
-            return 0
-        if isinstance(self.resolution, str):
-            return auto_intervals(n_rows, for_pair=order == 2)
-        return int(self.resolution) - 1
+        if self.is_steady and 2 in axes:
+            axes[2].for_curve = axes[1]
+        return axes
 
     def _rows_in_range(self, index: int, column: Column) -> SortedColumn:
         name = self.names[index]
@@ -92,23 +89,37 @@ class GridBuilder:
         return ordered
 
     def _numeric_axis(
-        self, index: int, column: Column, ordered: SortedColumn, n_intervals: int
+        self, index: int, column: Column, ordered: SortedColumn, order: int
     ) -> NumericAxis:
-        name, reported = self.names[index], None
-        if index in self.custom:
-            reported = custom_edges(self.custom[index], column, name)
-        elif self.grid == "uniform":
-            reported = ordered.uniform_edges(n_intervals)
-        if reported is None:
-            is_auto = isinstance(self.resolution, str)
-            edges = ordered.quantile_edges(n_intervals, spend_ties=is_auto)
-        else:
-            edges, reported = _join_empty_intervals(reported, ordered)
+        period = cycle_period(ordered) if self.is_steady else None
+        edges = self._edges(index, column, ordered, order, period)
+        edges, reported = _join_empty_intervals(edges, ordered)
         median = as_numbers(ordered.quantiles(np.array([0.5]))).astype(np.float64)
         anchor = int(np.argmin(abs(as_numbers(edges) - median)))
         is_cast = edges.dtype != column.values.dtype
-        zone = column.timezone
-        return NumericAxis(index, name, edges, None, reported, anchor, zone, is_cast)
+        own = index, self.names[index], edges, None, reported, anchor, column.timezone
+        return (
+            ClockAxis(*own, is_cast, period) if period else NumericAxis(*own, is_cast)
+        )
+
+    def _edges(
+        self, index: int, column: Column, ordered: SortedColumn, order: int, period: Any
+    ) -> np.ndarray:
+        if index in self.custom:
+            return custom_edges(self.custom[index], column, self.names[index])
+        is_auto = isinstance(self.resolution, str)
+        if is_auto:
+            n_intervals = auto_intervals(len(ordered), order == 2, self.is_steady)
+        else:
+            n_intervals = int(self.resolution) - 1
+        if self.grid == "uniform":
+            return ordered.uniform_edges(n_intervals)
+        edges = ordered.quantile_edges(n_intervals, spend_ties=is_auto)
+        if not (is_auto and self.is_steady):
+            return edges
+        if period:
+            return whole_periods(edges, period)
+        return ordered.with_finer_tails(edges) if order == 1 else edges
 
     def _attach_donors(self, axes: set[NumericAxis]) -> Sample:
         table = self.sample.table
@@ -149,10 +160,17 @@ class GridBuilder:
                 unordered, self._columns(), self.sample.weights
             )
             orders |= {index: orders[index][order] for index, order in similar.items()}
-        return {
-            index: levels[index].axis(index, self.names[index], order, self.sample)
-            for index, order in orders.items()
-        }
+        axes = {}
+        for index, order in orders.items():
+            axes[index] = levels[index].axis(
+                index, self.names[index], order, self.sample
+            )
+            if index in self.used and not (
+                index in self.custom or levels[index].is_ordered
+            ):
+                totals = np.bincount(levels[index].codes, self.sample.weights)[order]
+                axes[index].shares = totals / totals.sum()
+        return axes
 
     def _columns(self) -> Iterator[tuple[int, Column, bool]]:
         for index in range(self.sample.table.n_columns):

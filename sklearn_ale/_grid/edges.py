@@ -16,11 +16,13 @@ from .._limits import MAX_GRID_VALUES, check_limit
 _SLACK = 1e-12
 
 
-def auto_intervals(n_rows: int, for_pair: bool) -> int:
+def auto_intervals(n_rows: int, for_pair: bool, is_steady: bool) -> int:
     """The default grid size; ``benchmarks/grid_size.py`` has the evidence."""
     if for_pair:
         return int(np.clip(round(1.2 * n_rows ** (1 / 3)), 4, 30))
-    return int(np.clip(round(3 * n_rows**0.4), 15, 200))
+    published = int(np.clip(round(3 * n_rows**0.4), 15, 200))
+    # Windows keep a fine grid steady. Each interval needs a few rows to show its noise.
+    return max(published, min(n_rows // 3, 200)) if is_steady else published
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,16 @@ class SortedColumn:
             weights = np.add.reduceat(self.weights, starts)
         capped = SortedColumn(self.values[starts], _cap(weights, n_intervals))
         return np.unique(capped.quantiles(shares))
+
+    def with_finer_tails(self, edges: np.ndarray) -> np.ndarray:
+        """Split the outer intervals at ranks 1, 2, 3, 4, 6, 8, ... from each end.
+
+        Otherwise a tail is one straight line, however long it is and however it bends.
+        """
+        most = 0.8 * len(self) / max(len(edges) - 1, 6)
+        ranks = (np.sqrt(2) ** np.arange(2 * np.log2(max(most, 1)))).round().astype(int)
+        low, high = self.values[ranks], self.values[-1 - ranks]
+        return np.unique(np.concatenate([edges, low, high]))
 
     def uniform_edges(self, n_intervals: int) -> np.ndarray:
         low, high = as_numbers(self.values[[0, -1]]).tolist()

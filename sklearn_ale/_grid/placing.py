@@ -17,18 +17,19 @@ class Pinned:
 
     axis: Axis
     points: np.ndarray
+    targets: np.ndarray | None = None
     n_stops = 1
 
     def place(self, ids: np.ndarray | None) -> Placement:
         points = self.points[ids]
         bins = np.where(points < 0, self.axis.outside_bin, 0)
-        placement = Placement(self.axis, bins, points)
+        placement = Placement(self.axis, bins, points, targets=self.targets)
         placement.stops = points[None]
         return placement
 
 
 def place_rows(
-    batch: Sample, terms: Sequence[Sequence[Axis | Pinned]]
+    batch: Sample, terms: Sequence[Sequence[Axis | Pinned]], to_move: bool = True
 ) -> Iterator[tuple[Placement, ...]]:
     """The batch on each term's axes. An axis is placed once, and let go after use."""
     uses = Counter(axis for term in terms for axis in term)
@@ -38,7 +39,8 @@ def place_rows(
             if isinstance(axis, Pinned):
                 placed[axis] = axis.place(batch.ids)
             elif axis not in placed:
-                placed[axis] = axis.place(batch.column(axis.index))
+                place = axis.place if to_move else axis.locate
+                placed[axis] = place(batch.column(axis.index))
         uses.subtract(term)
         yield tuple(placed[axis] if uses[axis] else placed.pop(axis) for axis in term)
 

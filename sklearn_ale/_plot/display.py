@@ -97,6 +97,7 @@ class ALEDisplay:
         grid: str = "quantile",
         custom_values: Mapping[Any, Any] | None = None,
         center: str = "mean",
+        rule: str = "steady",
         compare: Any = None,
         by: Any = None,
         confidence_level: float | None = None,
@@ -132,9 +133,9 @@ class ALEDisplay:
             As in :class:`ALEDisplay`.
         sample_weight, categorical_features, feature_names, response_method, percentiles
             As in :func:`accumulated_local_effects`.
-        grid_resolution, grid, custom_values, center, compare, by, confidence_level, y
+        grid_resolution, grid, custom_values, center, rule, compare, by, y
             Likewise.
-        n_refits, random_state, method, n_jobs, batch_size, verbose
+        confidence_level, n_refits, random_state, method, n_jobs, batch_size, verbose
             Likewise.
         ax, n_cols, pair_kind, slice_values, show_empty, trim
             As in :meth:`plot`.
@@ -165,6 +166,7 @@ class ALEDisplay:
             grid=grid,
             custom_values=custom_values,
             center=center,
+            rule=rule,
             compare=compare,
             confidence_level=confidence_level,
             n_refits=n_refits,
@@ -209,6 +211,7 @@ class ALEDisplay:
         grid: str = "quantile",
         custom_values: Mapping[Any, Any] | None = None,
         center: str = "mean",
+        rule: str = "steady",
         compare: Any = None,
         y: Any = None,
         random_state: Any = None,
@@ -243,7 +246,7 @@ class ALEDisplay:
             The rows that were cross-validated.
         features, target, name, sample_weight, categorical_features, feature_names
             As in :meth:`from_estimator`.
-        response_method, percentiles, grid_resolution, grid, custom_values, center
+        response_method, percentiles, grid_resolution, grid, custom_values, center, rule
             Likewise.
         compare, y, random_state, method, n_jobs, batch_size, verbose, ax, n_cols
             Likewise.
@@ -286,6 +289,7 @@ class ALEDisplay:
             grid=grid,
             custom_values=custom_values,
             center=center,
+            rule=rule,
             compare=compare,
             y=y,
             random_state=random_state,

@@ -29,7 +29,7 @@ class AdditivePredictor(Predictor):
         is_floats = isinstance(native, np.ndarray) and native.dtype == np.float64
         is_viewed = is_floats and not encoding.steps
         self.row_bytes = 8 * len(stage.offset) + encoding.row_bytes * (not is_viewed)
-        self.fixed = encoding.lineage.blended
+        self.fixed = encoding.fixed
         # For each axis, its term at each grid point.
         self.tables = {}
         for key, (columns, donor) in encoding.grids.items():

@@ -19,6 +19,7 @@ from .base import Predictor, active, count_stops, moved_names
 from .encoding import Encoding, patchable_steps
 from .opaque import OpaquePredictor
 
+TOO_SMALL = "the job is too small to gain from a fast path"
 # Reading and checking a model costs about as much as this many predictions.
 _SMALL_JOB = 5_000
 # Seconds to import numba and load the tree kernel, and a wait worth a warning.
@@ -28,12 +29,15 @@ _CHECK_PREDICTIONS, _CHECK_ROWS, _CHECK_BYTES = 1_000, (4, 64), 32_000_000
 
 
 def choose_predictors(
-    response: Response, sample: Sample, terms: Sequence[Term], method: str
+    response: Response,
+    sample: Sample,
+    terms: Sequence[Term],
+    method: str,
+    n_predictions: int,
 ) -> list[Predictor]:
     """The predictors for these terms, fastest first."""
-    n_predictions = len(sample) * count_stops(terms)
     if method == "brute" or (method == "auto" and n_predictions <= _SMALL_JOB):
-        why = "method='brute'" if method == "brute" else "the job is too small to gain"
+        why = "method='brute'" if method == "brute" else TOO_SMALL
         return fall_back(response, sample, terms, method, Unsupported(why))
     try:
         size = np.inf if method == "structure" else n_predictions
@@ -85,7 +89,7 @@ def _from_structure(
     plain = [term for term in terms if all(map(encoding.is_lookup, term))]
     mixed = [term for term in terms if not all(map(encoding.is_lookup, term))]
     chosen: list[Predictor] = []
-    error: Exception = Unsupported("a step of the pipeline mixes it with other columns")
+    error: Exception = Unsupported("it is a timestamp, or a step mixes it with others")
     try:
         if plain:
             fast = _read_model(final, encoding, plain, n_predictions)
@@ -115,7 +119,7 @@ def _read_model(
         raise Unsupported(f"the structure of {type(model).__name__} is not known")
     saving = n_predictions * seconds[0] - seconds[1]
     if saving <= (0 if _is_kernel_loaded(terms) else _LOAD_SECONDS):
-        raise Unsupported("the job is too small to gain from the tree kernel")
+        raise Unsupported(TOO_SMALL)
     if find_spec("numba") is None:
         # Only a long wait is worth a warning. method="structure" counts as endless.
         kind = ImportError if _LONG_SECONDS < saving < np.inf else Unsupported

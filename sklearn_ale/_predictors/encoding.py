@@ -17,7 +17,7 @@ from sklearn.utils import check_array
 
 from .._data.frames import as_table
 from .._data.table import Edit, Table
-from .._grid.axis import STAY, Axis, Term
+from .._grid.axis import STAY, Axis, Placement, Term
 from .._models.adapter import Unsupported, exact_name
 from .._models.lineage import Lineage, branches, trace
 from .._models.walk import transform_through
@@ -36,30 +36,49 @@ class Encoding:
         for step in steps:
             self.lineage = trace(step, self.lineage)
         axes = list(dict.fromkeys(axis for term in terms for axis in term))
+        # The columns whose encoded values cannot be looked up by grid point.
+        self.fixed = self.lineage.blended.union(
+            axis.index for axis in axes if not axis.moves_to_points
+        )
+        axes = list(filter(self.is_lookup, axes))
         self.example, self.grids = self.transform(example), _raw_grids(axes)
         if steps:
             source = self.lineage.source
             if source is None or self.example.n_columns != len(source):
                 raise Unsupported("the pipeline's output has an unexpected width")
-            self.grids = self._encode_grids(example, [*filter(self.is_lookup, axes)])
+            self.grids = self._encode_grids(example, axes)
         self.row_bytes = max(example.row_bytes, self.example.row_bytes)
 
     def is_lookup(self, axis: Axis) -> bool:
-        return axis.index not in self.lineage.blended
+        return axis.index not in self.fixed
 
     def transform(self, batch: Table) -> Table:
         return self._encode(batch.copy_native()) if self.steps else batch
 
     def edits(
-        self, batch: Table, rows: np.ndarray, points: dict[Axis, np.ndarray], start: int
+        self, batch: Table, rows: np.ndarray, stops: dict[Placement, Any], start: int
     ) -> list[Edit]:
-        """What `points` change in the encoded `rows`, which are from `start` on."""
+        """What `stops` change in the encoded `rows`, which are from `start` on."""
+        points = {placement.axis: own for placement, own in stops.items()}
         if all(map(self.is_lookup, points)):
             return _lookups(points, self.grids, start)
-        moved = batch.edited(rows, _lookups(points, _raw_grids(points), 0))
-        transformer, columns = self._branches_reading({axis.index for axis in points})
-        donor, everywhere = as_table(transformer.transform(moved)), np.arange(len(rows))
-        return [Edit(start + everywhere, columns, donor, everywhere)]
+        raw = {p.axis.key: (np.array([p.axis.index]), p.donor) for p in stops}
+        if not self.steps:
+            return _lookups(points, raw, start)
+        moved, indices = (
+            batch.edited(rows, _lookups(points, raw, 0)),
+            {a.index for a in points},
+        )
+        if self.lineage.blended:
+            transformer, columns = self._branches_reading(indices)
+            donor = as_table(transformer.transform(moved))
+        else:
+            columns = np.flatnonzero(
+                np.isin(np.asarray(self.lineage.source), [*indices])
+            )
+            donor = self._encode(moved).select(columns)
+        everywhere = np.arange(len(rows))
+        return [Edit(start + everywhere, columns, donor, everywhere)][: len(columns)]
 
     def _encode(self, native: Any) -> Table:
         return as_table(transform_through(self.steps, native))

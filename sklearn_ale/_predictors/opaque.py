@@ -74,7 +74,7 @@ class OpaquePredictor(Predictor):
             edits, start = [], 0
             for move in moves:
                 stops = zip(move.placements, move.stop, strict=True)
-                points = {p.axis: p.stops[at].take(move.rows) for p, at in stops}
+                points = {p: p.stops[at].take(move.rows) for p, at in stops}
                 edits += self.encoding.edits(batch, move.rows, points, start)
                 start += len(move.rows)
             rows = np.concatenate([move.rows for move in moves])

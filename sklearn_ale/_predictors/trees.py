@@ -30,7 +30,7 @@ class TreePredictor(Predictor):
         # Large trees need more rows at a time, to have several reach each node.
         self.block_rows = np.clip(len(forest.nodes) // len(forest.roots), *_BLOCK_ROWS)
         self.kept_bytes = 8 * len(forest.offset) + 8
-        self.fixed = encoding.lineage.blended
+        self.fixed = encoding.fixed
         # For each axis: the kernel's columns that it sets, and their grid values.
         self.grids: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         for key, (columns, donor) in encoding.grids.items():

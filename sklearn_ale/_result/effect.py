@@ -43,6 +43,7 @@ class Effect:
     center: str
     predictor: str
     reason: str | None = None
+    rule: str = "aleplot"
     partial_dependence: np.ndarray | None = None
     marginal: np.ndarray | None = None
     band: Band | None = None
@@ -63,7 +64,7 @@ class Effect:
         """Where values lie on the axes. They must be within the grid."""
         placed = []
         for axis, own in zip(self.axes, values, strict=True):
-            placed.append(axis.place(read_column(own)))
+            placed.append(axis.locate(read_column(own)))
             if (is_off := placed[-1].bins >= axis.n_bins).any():
                 raise ValueError(
                     f"{label_keys(own[is_off])[:3]} are not within the grid of "

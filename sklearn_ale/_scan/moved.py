@@ -29,8 +29,10 @@ class Moved:
         A row has one *slot* for each step that it takes, or for each cell of a pair.
         """
         local = self.predictions
-        for dimension in range(len(self.placements)):
+        for dimension, placement in enumerate(self.placements):
             local = np.diff(local, axis=dimension)
+            if placement.stretch is not None:
+                local *= placement.stretch
         return local.reshape(-1, *local.shape[-2:])
 
     def check(self, scale: str) -> None:
@@ -51,10 +53,12 @@ class Moved:
         for placement, own in zip(self.placements, stop, strict=True):
             axis, point = placement.axis, placement.stops[own, row]
             is_missing = point == STAY and placement.bins[row] == axis.missing_bin
+            values = axis.values if placement.targets is None else placement.targets
             if point == STAY:  # the row sits on a grid point
+                values = axis.values
                 share = 0 if placement.fraction is None else placement.fraction[row]
                 point = placement.point[row] + (share > 0)
-            value = None if is_missing else label_keys(axis.values[[point]])[0]
+            value = None if is_missing else label_keys(values[[point]])[0]
             where = "missing" if value is None else f"at {value}"
             parts.append(f"{axis.name!r} {where}")
         return "a row with " + " and ".join(parts) if parts else "a row of X"

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,15 @@ from .._predictors.base import Answers, Placements, Predictor
 from .moved import Moved
 from .scanner import Scanner
 
-# A term, rows of the sample, and for each axis the grid point to move each row to.
-Moves = tuple[Term, np.ndarray, Sequence[np.ndarray]]
+
+class Moves(NamedTuple):
+    """Rows of the sample, and for each axis of a term the point to move each to."""
+
+    term: Term
+    rows: np.ndarray
+    points: Sequence[np.ndarray]
+    # As in `Placement`, for each axis.
+    targets: Sequence[np.ndarray | None] = (None, None)
 
 
 def keep_rows(moved: Moved) -> list[tuple[np.ndarray | None, np.ndarray]]:
@@ -35,17 +43,18 @@ def predict_moves(scanner: Scanner, wanted: Sequence[Moves]) -> list[np.ndarray]
     A row is copied as often as any one entry moves it. All entries use the same
     copies, so that one walk through the trees serves them all.
     """
+    scanner.expect(sum(len(own.rows) for own in wanted))
     n_copies = np.zeros(len(scanner.sample), dtype=np.intp)
-    for _, rows, _ in wanted:
+    for _, rows, *_ in wanted:
         np.maximum(n_copies, np.bincount(rows, minlength=len(n_copies)), out=n_copies)
     first = np.cumsum(n_copies) - n_copies
     copies = scanner.sample.subset(np.repeat(np.arange(len(n_copies)), n_copies))
-    places = [first[rows] + _occurrence(rows) for _, rows, _ in wanted]
+    places = [first[rows] + _occurrence(rows) for _, rows, *_ in wanted]
     tasks = []
-    for (term, _, points), place in zip(wanted, places, strict=True):
+    for (term, _, points, targets), place in zip(wanted, places, strict=True):
         stops = np.full((len(term), len(copies)), -1, dtype=np.int32)
         stops[:, place] = points
-        tasks.append((tuple(map(Pinned, term, stops)), keep_rows))
+        tasks.append((tuple(map(Pinned, term, stops, targets)), keep_rows))
     found = scanner.scan(tasks, replace(copies, ids=None))
     return [in_row_order(own)[:, at] for own, at in zip(found, places, strict=True)]
 

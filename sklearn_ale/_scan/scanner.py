@@ -4,17 +4,19 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 from typing import Any
 
 import numpy as np
 
+from .._data.keys import row_keys
 from .._data.sample import Sample
 from .._grid.axis import Term
 from .._grid.placing import Pinned, place_rows
 from .._models.response import Response
 from .._predictors.base import Predictor, count_stops
-from .._predictors.choose import choose_predictors, fall_back
+from .._predictors.choose import TOO_SMALL, choose_predictors, fall_back
 from .._warn import warn
 from .moved import Moved
 from .workers import Workers
@@ -43,11 +45,25 @@ class Scanner:
     workers: Workers
 
     def __post_init__(self) -> None:
-        self.predictors = [
-            choose_predictors(response, self.sample, self.terms, self.method)
-            for response in self.responses
-        ]
+        n_predictions = len(self.sample) * count_stops(self.terms)
+        self.predictors = [self._choose(own, n_predictions) for own in self.responses]
         self._warned: set[str | None] = set()
+
+    def _choose(self, response: Response, n_predictions: int) -> list[Predictor]:
+        n_each = n_predictions // len(self.responses)
+        return choose_predictors(response, self.sample, self.terms, self.method, n_each)
+
+    def expect(self, n_predictions: int) -> None:
+        """A later scan may be large enough for a fast path that the first was not."""
+        for model, own in enumerate(self.predictors):
+            if any(predictor.reason == TOO_SMALL for predictor in own):
+                self.predictors[model] = self._choose(
+                    self.responses[model], n_predictions
+                )
+
+    @cached_property
+    def row_keys(self) -> np.ndarray:
+        return row_keys(self.sample)
 
     def predictor(self, term: Sequence[Any], model: int = 0) -> Predictor:
         """The fastest one that can move these axes."""

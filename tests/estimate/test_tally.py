@@ -17,7 +17,7 @@ AXIS = NumericAxis(0, "x", np.array([0.0, 0.1, 0.5, 1.0]))
 def tally(x, predictions, weights):
     batch = Sample(as_table(x[:, None]), weights=weights)
     moved = Moved(batch, (AXIS.place(batch.column(0)),), predictions, 1.0)
-    return tally_effect(moved, for_band=True)
+    return tally_effect(moved, with_products=True)
 
 
 @pytest.mark.parametrize("cuts", [[1], [20, 21, 90], [50]])

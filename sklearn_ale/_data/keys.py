@@ -1,0 +1,49 @@
+"""A random-looking number for each row that depends only on what the row holds.
+
+Wherever some of several equal rows have to be picked, these numbers decide. So the
+choice is fair, and yet the same for any row order and any container.
+"""
+
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from .column import Column, label_keys
+from .sample import Sample
+
+# So many columns tell rows apart. We look no further than `_SEARCHED` for them.
+_COLUMNS, _SEARCHED = 24, 200
+
+
+def row_keys(sample: Sample) -> np.ndarray:
+    """A number in [0, 1) for each row."""
+    columns = map(sample.column, range(min(sample.table.n_columns, _SEARCHED)))
+    varying = (own for own in map(_hashes, columns) if (own != own[0]).any())
+    keys = np.zeros(len(sample), dtype=np.uint64)
+    for hashes in islice(varying, _COLUMNS):
+        keys = pd.util.hash_array(keys ^ hashes)
+    return (keys >> np.uint64(11)) / 2.0**53
+
+
+def _hashes(column: Column) -> np.ndarray:
+    if column.labels is None:
+        hashes = _hash_numbers(column.values)
+    else:
+        labels = np.append(_hash_labels(column.labels), np.uint64(0))
+        hashes = labels[column.values]
+    return hashes if column.missing is None else hashes * ~column.missing
+
+
+def _hash_labels(labels: np.ndarray) -> np.ndarray:
+    keys = label_keys(labels)
+    if all(isinstance(key, bool | int | float) for key in keys):
+        return _hash_numbers(np.array(keys, dtype=np.float64))
+    return pd.util.hash_array(np.array(list(map(str, keys)), dtype=object))
+
+
+def _hash_numbers(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind in "mM":
+        values = values.astype(f"{values.dtype.kind}8[ms]").view(np.int64)
+    # Adding a half keeps zero from hashing like a missing value, and drops its sign.
+    return pd.util.hash_array(values.astype(np.float64) + 0.5)

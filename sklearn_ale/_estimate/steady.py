@@ -1,0 +1,107 @@
+"""How the steady rule turns windows into an effect, and when it trusts them.
+
+Wide windows have the least noise, but they move rows farthest from the data, where a
+model may do anything. So the widest window is kept that still agrees with the
+published estimate, within that estimate's own sampling noise.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from scipy import sparse
+
+from .._grid.windows import Windows
+from .estimate import Borrowed, Estimate
+from .noise import Noise
+from .spread import variance_over_rows
+from .tally import ratio, sum_by
+
+# The variance of the gap between two estimates may be this many times the noise if the
+# second has as much noise, more if it has less, and never more than `_MOST`.
+_AGREEMENT, _MOST = 1.5, 25
+# Many levels err independently, so their gap is known well enough for a tighter limit.
+_MOST_FOR_LEVELS = 2
+
+
+def steadiest(
+    noise: Noise, windows: Windows, local: np.ndarray, weights: np.ndarray
+) -> Estimate:
+    """`local` has each member's local effect, and `weights` its weight."""
+    published, is_sound = noise.published, np.isfinite(local).all(axis=0)
+    local = np.where(is_sound, local, 0)
+
+    def estimate(size: float) -> Estimate:
+        inside = weights * (windows.reach <= size) * is_sound
+        return published.with_borrowed(_average(windows, local, inside))
+
+    # No window may reach as far as a row on which the model broke down.
+    too_far = np.where(is_sound, np.inf, windows.reach).min()
+    sizes = list(_halving(windows))
+    # The published rule has nothing to go on in a gap, so the nearest rows stand in.
+    base = estimate(sizes[-1]) if published.has_gaps else published
+    candidates = (estimate(size) for size in sizes if size < too_far)
+    if windows.has_hubs and sizes[-1] < too_far:
+        # Hubs with each level's own rows are a far stricter judge than a long chain.
+        own = _first_to_agree(noise, base, [estimate(sizes[-1])], _MOST)
+        if own is not base:
+            return _first_to_agree(noise, own, candidates, _MOST_FOR_LEVELS)
+    return _first_to_agree(noise, base, candidates, _MOST)
+
+
+def _first_to_agree(
+    noise: Noise, base: Estimate, candidates: Iterable[Estimate], most: float
+) -> Estimate:
+    allowance = noise.allowance(base)
+    for candidate in candidates:
+        gap = variance_over_rows(base, candidate.centred - base.centred).sum()
+        # A model that is wild off the data adds noise to wide windows. If they remove
+        # most of it, a large gap rather means rare jumps that few own rows can show.
+        left = max(noise.of(candidate).sum(), 1e-9 * allowance, 1e-300)
+        limit = _AGREEMENT * allowance / left
+        if limit >= 1 and gap <= allowance * min(limit, most):
+            return candidate
+    return base
+
+
+def _halving(windows: Windows) -> Iterator[float]:
+    """Window sizes from the widest down. None leaves a window without rows."""
+    nearest = np.full(windows.to_cells.shape[1], np.inf)
+    np.minimum.at(nearest, windows.window, windows.reach)
+    size, smallest = windows.reach.max(), max(nearest.max(), 3)
+    while size > smallest:
+        yield size
+        size /= 2
+    yield smallest
+
+
+def _average(windows: Windows, local: np.ndarray, weights: np.ndarray) -> Borrowed:
+    """Each window's mean or, along a numeric curve, its straight line at offset zero.
+
+    A plain mean would be biased where the window is lopsided, as at the ends.
+    """
+    window, n_windows = windows.window, windows.to_cells.shape[1]
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return sum_by(window, values, n_windows)
+
+    share = ratio(weights, total(weights)[window])
+    means = total(share * local)
+    residuals, leverage, factor = local - means[:, window], share, share
+    if windows.offset is not None:
+        centre = total(share * windows.offset)
+        apart = windows.offset - centre[window]
+        # A line through very few rows would pass through each, and hide their noise.
+        has_line = total(share**2) < 1 / 6
+        tilt = ratio(share * apart, (total(share * apart**2) * has_line)[window])
+        slopes = total(tilt * local)
+        means, residuals = (
+            means - slopes * centre,
+            residuals - slopes[:, window] * apart,
+        )
+        leverage, factor = share + tilt * apart, share - tilt * centre[window]
+    # A residual understates its row's noise, the more the row pulls the fit to itself.
+    effects = residuals * ratio(factor, (1 - leverage).round(12))
+    rows = np.unique(windows.rows, return_inverse=True)[1]
+    shape = rows.max() + 1, n_windows
+    influence = [sparse.csr_array((own, (rows, window)), shape) for own in effects]
+    return Borrowed(means, influence, windows.to_cells)

@@ -1,0 +1,91 @@
+"""The second scan of the steady rule, for the estimates that the first left noisy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._data.sample import Sample
+from .._estimate.estimate import Estimate
+from .._estimate.noise import Noise
+from .._estimate.steady import steadiest
+from .._grid.hubs import has_hubs, hub_windows
+from .._grid.neighbours import pair_windows
+from .._grid.windows import Windows, curve_size, curve_windows, is_worth, wanted_size
+from .._limits import MAX_PREDICTION
+from .._scan.points import Moves, predict_moves
+from .._scan.scanner import Scanner
+from .._warn import warn
+
+
+def steady_estimates(
+    scanner: Scanner,
+    part: Sample,
+    published: Sequence[Estimate],
+    spreads: Sequence[float],
+) -> list[Estimate]:
+    """Improve estimates from `part` of the scanner's rows, all in one scan.
+
+    `spreads` has for each the variance of the model's predictions.
+    """
+    weights = np.ones(len(part)) if part.weights is None else part.weights
+    ids = np.arange(len(part)) if part.ids is None else part.ids
+    noises = {i: Noise(own) for i, own in enumerate(published) if own.cell_weight.any()}
+    plans, wanted = {}, []
+    for i, noise in noises.items():
+        if plan := _plan(scanner, part, noise, spreads[i]):
+            plans[i], (rows, points, _) = plan, plan.moves
+            wanted.append(
+                Moves(published[i].cells.axes, ids[rows], points, plan.targets)
+            )
+    steady = list(published)
+    for (i, plan), values in zip(plans.items(), _predict(scanner, wanted), strict=True):
+        if values is not None:
+            values[~(abs(values) < MAX_PREDICTION)] = np.nan
+            corners = zip(plan.corners, plan.moves[2], strict=True)
+            local: Any = sum(factor * values[:, at] for (factor, _), at in corners)
+            steady[i] = steadiest(noises[i], plan, local, weights[plan.rows])
+    for i, noise in noises.items():
+        # Where no cell has two rows, the noise is a guess, and must cost no importance.
+        if steady[i].borrowed or steady[i].cell_rows.max() > 1:
+            steady[i].noise = noise.of(steady[i])
+    return steady
+
+
+def _plan(
+    scanner: Scanner, part: Sample, noise: Noise, spread: float
+) -> Windows | None:
+    """Windows for an estimate, unless the noise that they could remove is small."""
+    estimate, term = noise.published, noise.published.cells.axes
+    if noise.is_small(spread):
+        return None
+    counts = estimate.on_grid.n_rows.astype(np.intp)
+    size = wanted_size(term, counts, part.weights)
+    if not has_hubs(term):
+        size = size if estimate.is_pair else curve_size(term[0], counts, part.weights)
+        if noise.is_small(spread, is_worth(estimate.cell_rows, size)):
+            return None
+    placed = [axis.locate(part.column(axis.index)) for axis in term]
+    rows = np.flatnonzero(np.all([p.bins < p.axis.n_bins for p in placed], axis=0))
+    keys = scanner.row_keys[rows if part.ids is None else part.ids[rows]]
+    if estimate.is_pair:
+        return pair_windows(placed, rows, keys, size)
+    return (hub_windows if has_hubs(term) else curve_windows)(
+        placed[0], rows, keys, size
+    )
+
+
+def _predict(scanner: Scanner, wanted: list[Moves]) -> list[np.ndarray | None]:
+    """A model may refuse rows that are far from its data. We then do without them."""
+    try:
+        return [*predict_moves(scanner, wanted)] if wanted else []
+    except (ValueError, ArithmeticError, LookupError, AssertionError) as error:
+        if len(wanted) == 1:
+            names = " and ".join(repr(axis.name) for axis in wanted[0].term)
+            warn(
+                f"The model raised {error!r} on rows moved beyond their own interval, "
+                f"so the effect of {names} rests on each interval's own rows, and is "
+                "noisier. rule='aleplot' never moves rows that far."
+            )
+            return [None]
+    return [_predict(scanner, [own])[0] for own in wanted]
