@@ -79,6 +79,10 @@ def accumulated_local_effects(
         "mean" makes the effect average zero over the rows. "midpoint" does so with
         each row at the middle of its interval, as the R package ALEPlot does.
         "first" starts at zero.
+    rule : {"steady", "aleplot"}, default="steady"
+        "steady" lets a step with few rows borrow the nearest others, compares many
+        levels with the commonest ones, and moves timestamps by whole weeks, so that
+        errors do not add up along the axis. "aleplot" is the published estimator.
     compare : list of {"pd", "marginal"}, default=None
         Adds to a curve partial dependence, or the M plot (the mean prediction given
         the feature), on its grid, scale and centring. Above 1,000 rows, partial
@@ -125,7 +129,8 @@ def accumulated_local_effects(
         local_std : ndarray of shape (n_outputs, g0 - 1) or (n_outputs, g0 - 1, g1 - 1)
             The spread of the rows' local effects on each step; NaN if it has none.
         importance : ndarray of shape (n_outputs,)
-            The standard deviation of the effect over the rows.
+            The standard deviation of the effect over the rows. The steady rule takes
+            out what the sampling of rows alone would add.
         heterogeneity : ndarray of shape (n_outputs,) or None
             How much rows disagree with a curve, on the same scale.
         rounding : float
@@ -140,8 +145,8 @@ def accumulated_local_effects(
         groups, by
             Only with `by`: a dict from each label (None for missing) to that group's
             result, which is NaN beyond the group's data; and the column's name.
-        feature_names, is_categorical, outputs, classes, response_method, center
-            What was explained, for which classes or outputs, and on which scale.
+        feature_names, is_categorical, outputs, classes, response_method, center, rule
+            What was explained, for which classes or outputs, on which scale, and how.
         method, predictor : str
             "brute" or "structure", and the path in detail, such as "pipeline+trees".
         reason : str or None

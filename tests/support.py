@@ -136,3 +136,14 @@ def load_adult():
     )
     X = pd.read_csv(path, names=names.split(), skipinitialspace=True, na_values="?")
     return X.drop(columns=["fnlwgt", "education", "income"]), X["income"]
+
+
+def load_bike():
+    """UCI's hourly bike rentals, with the timestamp as `when`."""
+    path = os.environ.get("BIKE_DATA")
+    if not path:
+        pytest.skip("Set BIKE_DATA to the path of hour.csv")
+    bike = pd.read_csv(path)
+    return bike.assign(
+        when=pd.to_datetime(bike["dteday"]) + pd.to_timedelta(bike["hr"], "h")
+    )

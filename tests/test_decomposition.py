@@ -22,7 +22,8 @@ def test_an_additive_model_is_reproduced(center):
 
 
 @pytest.mark.parametrize("remembered", [0, 10**6])
-def test_summaries_equal_their_definitions(remembered, monkeypatch):
+@pytest.mark.parametrize("rule", ["aleplot", "steady"])
+def test_summaries_equal_their_definitions(remembered, rule, monkeypatch):
     monkeypatch.setattr("sklearn_ale._explain.steps._REMEMBERED_VALUES", remembered)
     X = mixed_frame(missing=True).fillna({"colour": "red"})
     weights = np.random.default_rng(0).random(len(X))
@@ -32,6 +33,7 @@ def test_summaries_equal_their_definitions(remembered, monkeypatch):
         pairs=[("skewed", "colour")],
         sample_weight=weights,
         batch_size=70,
+        rule=rule,
     )
     contributions = result.transform(X)
     assert_allclose(result.predict(X), result.intercept + contributions.sum(axis=1))
@@ -39,8 +41,13 @@ def test_summaries_equal_their_definitions(remembered, monkeypatch):
         result.r2, r2_score(interacting(X), result.predict(X), sample_weight=weights)
     )
     spread = np.sqrt(np.diag(np.cov(contributions.T, aweights=weights, ddof=0)))
-    assert_allclose(result.importances["importance"][list(X)], spread[:5])
-    assert_allclose(result.interactions["importance"], spread[5])
+    found = np.r_[
+        result.importances["importance"][list(X)], result.interactions["importance"]
+    ]
+    if rule == "aleplot":
+        assert_allclose(found, spread)
+    else:  # less the noise of 300 rows
+        assert np.all((found <= spread) & (found**2 > spread**2 - 0.03))
     assert result.importances["importance"].is_monotonic_decreasing
 
 
@@ -104,6 +111,7 @@ def test_new_rows_beyond_the_grid_unseen_or_missing():
         result.transform(new.assign(count="many"))
 
 
+@pytest.mark.filterwarnings("ignore:The effects explain less than nothing")
 def test_repeats_do_not_count_twice():
     result = ale_decomposition(
         interacting, mixed_frame(), ["a", 0, "flag", ("flag", "a")], pairs="all"

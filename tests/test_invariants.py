@@ -1,6 +1,7 @@
 """What must hold for any model and any data."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -111,10 +112,16 @@ def test_whole_weights_are_repeated_rows(features):
         "custom_values": order,
         "percentiles": (0.05, 0.9),
     }
-    weighted = ale(interacting, X, features, sample_weight=weights, **options)
+    repeated = X.loc[X.index.repeat(weights)]
+    weighted = partial(ale, interacting, X, features, sample_weight=weights, **options)
+    published = weighted(rule="aleplot", confidence_level=0.6827)
     assert_same(
-        weighted, ale(interacting, X.loc[X.index.repeat(weights)], features, **options)
+        published, ale(interacting, repeated, features, rule="aleplot", **options)
     )
+    # Windows count rows, so they differ, but by less than one standard error.
+    gap = weighted().average - ale(interacting, repeated, features, **options).average
+    error = published.upper - published.average
+    assert published.grid_weights.ravel() @ (gap**2 - 0.5 * error**2).ravel() <= 0
 
 
 @pytest.mark.parametrize("features", CURVES + PAIRS)
@@ -190,6 +197,7 @@ def test_predicted_rows_are_bounded(features, bound, resolution):
         batch_size=128,
         confidence_level=0.95,
         by="flag",
+        rule="aleplot",
     )
     assert sum(model.sizes) <= bound * len(X)
     assert max(model.sizes) <= 128
@@ -200,5 +208,5 @@ def test_rows_on_an_edge_share_one_prediction():
         np.random.default_rng(0).integers(0, 5, (200, 6)),
         Counting(lambda X: X.prod(axis=1)),
     )
-    ale_decomposition(model, X)
+    ale_decomposition(model, X, rule="aleplot")
     assert sum(model.sizes) == (6 + 1) * len(X)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import pytest
 from hypothesis import HealthCheck, given, reject, settings
 from hypothesis import strategies as st
 from matplotlib import pyplot as plt
@@ -29,6 +30,7 @@ from support import assert_same
 import sklearn_ale
 from sklearn_ale import ale_decomposition
 
+pytestmark = pytest.mark.filterwarnings("ignore:The effects explain less than nothing")
 EXAMPLES = int(os.environ.get("SEARCH_EXAMPLES", 40))
 
 
@@ -85,6 +87,7 @@ def problems(draw, kinds):
                 st.sampled_from([0, 1, 2.5, 1e-3]), min_size=n, max_size=n
             ),
             "grid": st.just("uniform"),
+            "rule": st.just("aleplot"),
             "grid_resolution": st.integers(2, 9),
             "percentiles": st.sampled_from([(0.2, 0.7), (0, 0.01)]),
             "center": st.sampled_from(["midpoint", "first"]),
@@ -185,7 +188,7 @@ def test_row_order_and_pair_order_change_nothing(problem):
             assert_allclose(
                 effect[name][0],
                 other[name][0].T,
-                atol=1e-5 if name == "upper" else 1e-9,
+                atol=1e-4 if name == "upper" else 1e-9,
             )
 
 

@@ -39,6 +39,7 @@ def test_matches_aleplot(case):
         case["features"],
         grid_resolution=resolution,
         center="midpoint",
+        rule="aleplot",
     )
     values, grids = result.average[0], [grid.tolist() for grid in result.grid_values]
     if result.is_categorical[0] and grids[0] != case["grid_values"][0]:
@@ -73,7 +74,9 @@ def accumulate(local, n_steps):
 def test_weighted_pair_follows_the_definition(pair):
     X = mixed_frame(80)
     weights = np.random.default_rng(0).uniform(0.2, 3, len(X))
-    result = ale(interacting, X, pair, grid_resolution=3, sample_weight=weights)
+    result = ale(
+        interacting, X, pair, grid_resolution=3, sample_weight=weights, rule="aleplot"
+    )
     (g0, g1), kinds = result.grid_values, result.is_categorical
     f = np.array(
         [[interacting(X.assign(**{pair[0]: u, pair[1]: v})) for v in g1] for u in g0]

@@ -21,6 +21,8 @@ from .tally import ratio, sum_by
 _AGREEMENT, _MOST = 1.5, 25
 # Many levels err independently, so their gap is known well enough for a tighter limit.
 _MOST_FOR_LEVELS = 2
+# By chance alone, so many rows of a ring are rarely far beyond all those within it.
+_WILD_ROWS = 8
 
 
 def steadiest(
@@ -28,15 +30,15 @@ def steadiest(
 ) -> Estimate:
     """`local` has each member's local effect, and `weights` its weight."""
     published, is_sound = noise.published, np.isfinite(local).all(axis=0)
-    local = np.where(is_sound, local, 0)
+    local, sizes = np.where(is_sound, local, 0), list(_halving(windows))
+    weights = weights * (is_sound & _is_tame(windows, local, sizes))
 
     def estimate(size: float) -> Estimate:
-        inside = weights * (windows.reach <= size) * is_sound
+        inside = weights * (windows.reach <= size)
         return published.with_borrowed(_average(windows, local, inside))
 
     # No window may reach as far as a row on which the model broke down.
     too_far = np.where(is_sound, np.inf, windows.reach).min()
-    sizes = list(_halving(windows))
     # The published rule has nothing to go on in a gap, so the nearest rows stand in.
     base = estimate(sizes[-1]) if published.has_gaps else published
     candidates = (estimate(size) for size in sizes if size < too_far)
@@ -61,6 +63,26 @@ def _first_to_agree(
         if limit >= 1 and gap <= allowance * min(limit, most):
             return candidate
     return base
+
+
+def _is_tame(windows: Windows, local: np.ndarray, sizes: list[float]) -> np.ndarray:
+    """Cut each window short of the first ring in which the model behaves unlike within.
+
+    The comparison of whole estimates would miss this in a tail, which has few rows.
+    """
+    shape = windows.to_cells.shape[1], len(sizes)
+    ring = np.searchsorted(sizes[::-1], windows.reach)
+    flat, is_wild = windows.window * len(sizes) + ring, np.zeros(len(ring), dtype=bool)
+    for values in local:
+        low, high = np.full((2, shape[0] * shape[1]), [[np.inf], [-np.inf]])
+        np.minimum.at(low, flat, values)
+        np.maximum.at(high, flat, values)
+        low = np.minimum.accumulate(low.reshape(shape), axis=1).take(flat - 1)
+        high = np.maximum.accumulate(high.reshape(shape), axis=1).take(flat - 1)
+        with np.errstate(invalid="ignore"):  # a window may have no rows further in
+            is_wild |= abs(2 * values - low - high) > 3 * abs(high - low)
+    n_wild = np.bincount(flat, is_wild & (ring > 0), shape[0] * shape[1])
+    return ~np.logical_or.accumulate(n_wild.reshape(shape) >= _WILD_ROWS, 1).take(flat)
 
 
 def _halving(windows: Windows) -> Iterator[float]:

@@ -3,6 +3,7 @@
 from itertools import product
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial import KDTree
 
 from .._data.column import as_numbers
@@ -106,15 +107,17 @@ def step_shares(axis: Axis, other: Axis, sample: Sample) -> np.ndarray:
     shares = _between(joint.reshape(fine.n_bins, -1), np.cumsum(counts), low, high)
     shares[~shares.any(axis=1)] = shares.sum(axis=0)
     shares /= shares.sum(axis=1, keepdims=True)
-    if fine is axis:
-        return shares
-    # A coarse step is the mean of the fine ones within it, by their widths.
-    first = as_numbers(fine.values[:1])
-    edges, coarse = (distance(first, as_numbers(a.values)) for a in (fine, axis))
-    shares = _between(
-        shares * np.diff(edges)[:, None], edges[1:], coarse[:-1], coarse[1:]
-    )
-    return shares / shares.sum(axis=1, keepdims=True)
+    return shares if fine is axis else _coarsened(shares, fine, axis)
+
+
+def _coarsened(shares: np.ndarray, fine: Axis, coarse: Axis) -> np.ndarray:
+    """A coarse step is the mean of the fine ones within it, by their widths."""
+    edges = [as_numbers(axis.values) for axis in (fine, coarse)]
+    cuts = np.union1d(*edges)
+    of_fine, of_coarse = (own[1:-1].searchsorted(cuts[1:]) for own in edges)
+    widths = distance(cuts[:-1], cuts[1:])
+    widths /= np.bincount(of_coarse, widths)[of_coarse]
+    return sparse.csr_array((widths, (of_coarse, of_fine))) @ shares
 
 
 def _between(

@@ -33,7 +33,7 @@ def test_the_band_is_the_infinitesimal_jackknife(features, center, monkeypatch):
         "count": [-20, 0, 20],
         "colour": ["red", "blue", "grey"],
     }
-    options = {"custom_values": grids, "center": center}
+    options = {"custom_values": grids, "center": center, "rule": "aleplot"}
     # The jackknife has no correction for small cells.
     monkeypatch.setattr(
         "sklearn_ale._estimate.bands._inflation",
@@ -78,7 +78,8 @@ def test_bands_cover_the_truth_with_few_rows_per_interval():
     assert 0.87 < np.mean(hits) < 0.93
 
 
-def test_cells_with_one_row_do_not_claim_certainty():
+@pytest.mark.parametrize("rule", ["aleplot", "steady"])
+def test_cells_with_one_row_do_not_claim_certainty(rule):
     X = np.random.default_rng(0).random((50, 2))
     result = ale(
         lambda X: X[:, 0] * X[:, 1],
@@ -87,5 +88,7 @@ def test_cells_with_one_row_do_not_claim_certainty():
         grid_resolution=50,
         confidence_level=0.9,
         center="first",
+        rule=rule,
     )
-    assert np.all(np.diff(result.upper - result.average) > 0)
+    margins = (result.upper - result.average)[0]
+    assert np.all((np.diff(margins) if rule == "aleplot" else margins[1:]) > 0)

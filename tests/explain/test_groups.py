@@ -120,7 +120,7 @@ def test_a_jump_is_not_copied_into_a_small_groups_gaps(seed, steps_in):
         assert_allclose(rises[jump], steps_in == "small", atol=1e-12)
 
 
-def test_a_gap_widens_the_groups_band_and_is_drawn_as_one():
+def test_a_gap_is_predicted_or_else_widens_the_band_and_is_drawn_as_one():
     X = pd.DataFrame({"x": np.linspace(0, 3, 300), "slope": np.tile([0.0, 4.0], 150)})
     gappy = (X["slope"] == 0) & ~X["x"].between(1, 2)
     options = {
@@ -128,7 +128,12 @@ def test_a_gap_widens_the_groups_band_and_is_drawn_as_one():
         "center": "first",
         "confidence_level": 0.95,
     }
-    result = ale(lambda X: X["x"] * X["slope"], X, "x", by=gappy, **options)
+
+    def model(X):
+        return X["x"] * X["slope"]
+
+    assert_allclose(ale(model, X, "x", by=gappy, **options).groups[True].upper, 0)
+    result = ale(model, X, "x", by=gappy, rule="aleplot", **options)
     group = result.groups[True]
     assert group.upper[0, 1] < 1e-9 and group.upper[0, 2] > 3.9
     line = ALEDisplay([result]).plot().lines_[0, 0, 1]

@@ -32,6 +32,10 @@ def unchecked(monkeypatch):
     monkeypatch.setattr("sklearn_ale._predictors.choose.verify", lambda fast, *_: fast)
 
 
+# Many models here are barely trained, and only a few of their features are explained.
+pytestmark = pytest.mark.filterwarnings("ignore:The effects explain less than nothing")
+
+
 def assert_paths_agree(model, X, path, atol=1e-9, **options):
     options = {"pairs": "all", "grid_resolution": "auto", **options}
     fast = ale_decomposition(model, X, method="structure", **options)
@@ -304,7 +308,7 @@ def test_native_categories_with_other_codes_than_in_training(model, numba):
     ("model", "path"),
     [
         (linear_model.Ridge(), "linear"),
-        (MLPRegressor(max_iter=5), "network"),
+        (MLPRegressor(max_iter=5, random_state=0), "network"),
         (ensemble.RandomForestRegressor(3), "trees"),
         (LGBMRegressor(**LGBM), "trees"),
         (XGBRegressor(**GB), "trees"),

@@ -195,7 +195,7 @@ def test_the_model_travels_once_per_dask_worker(client, tmp_path):
                 print(os.getpid(), file=file)
 
     with joblib.parallel_config(backend="dask"):
-        result = ale(Announcing(), X, 0, batch_size=20)
+        result = ale(Announcing(), X, 0, batch_size=20, method="brute")
     assert_same(result, ale(product, X, 0))
     arrivals = log.read_text().split()
     assert 1 <= len(arrivals) == len(set(arrivals))

@@ -10,7 +10,7 @@ from sklearn_ale._data.frames import as_table
 from sklearn_ale._data.sample import Sample
 from sklearn_ale._grid.axis import NumericAxis
 from sklearn_ale._models.response import make_response
-from sklearn_ale._scan.points import predict_moves
+from sklearn_ale._scan.points import Moves, predict_moves
 from sklearn_ale._scan.scanner import Scanner
 from sklearn_ale._scan.workers import Workers
 
@@ -46,11 +46,11 @@ def test_rows_can_be_moved_to_any_points(model, method, numba):
     scanner = scanner_for(model.fit(X, X[:, 0] * X[:, 1]), X, method)
     rng = np.random.default_rng(0)
     wanted = [
-        (term, rng.integers(0, 50, size), rng.integers(0, 4, (len(term), size)))
+        Moves(term, rng.integers(0, 50, size), rng.integers(0, 4, (len(term), size)))
         for term, size in zip(scanner.terms, (200, 3, 70), strict=True)
     ]
     found = predict_moves(scanner, wanted)
-    for (term, rows, points), values in zip(wanted, found, strict=True):
+    for (term, rows, points, _), values in zip(wanted, found, strict=True):
         moved = X[rows]
         moved[:, [axis.index for axis in term]] = EDGES[points].T
         assert_allclose(values[0], model.predict(moved), atol=1e-12)
@@ -64,5 +64,5 @@ def test_a_model_that_needs_distinct_labels_can_have_a_row_moved_twice():
 
     scanner = scanner_for(model, frame)
     rows, points = np.array([7, 3, 7, 7]), np.array([0, 1, 2, 3])
-    (values,) = predict_moves(scanner, [(scanner.terms[0], rows, [points])])
+    (values,) = predict_moves(scanner, [Moves(scanner.terms[0], rows, [points])])
     assert_allclose(values[0], EDGES * X[rows, 1])

@@ -1,0 +1,214 @@
+"""Inputs on which the published estimator drifts, with their right values."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from lightgbm import LGBMRegressor
+from numpy.testing import assert_allclose
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestRegressor,
+)
+from sklearn.model_selection import KFold, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, TargetEncoder
+from support import Counting, assert_same, correlated, load_adult, load_bike
+
+from sklearn_ale import accumulated_local_effects as ale
+from sklearn_ale import ale_decomposition
+
+
+def normals(n_rows, names, seed=0):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame({name: rng.normal(size=n_rows) for name in names}), rng
+
+
+def product(X):
+    return X[:, 0] * X[:, 1]
+
+
+def test_many_levels_without_a_main_effect_are_unimportant():
+    X, rng = normals(5000, "xz")
+    X["level"], slopes = rng.integers(0, 1000, 5000), rng.normal(size=1000)
+    model = Counting(lambda X: X["x"] * slopes[X["level"]] + 0.5 * X["z"])
+    assert ale(model, X, "level", categorical_features="level").importance < 0.2
+    assert sum(model.sizes) <= 3 * len(X) + 50_000
+
+
+def test_common_levels_differ_as_swapping_them_does():
+    X, rng = normals(4000, "x")
+    chances = 1 / np.arange(1, 121)
+    X["level"] = rng.choice(120, 4000, p=chances / chances.sum())
+    shift, slope = rng.normal(size=(2, 120))
+
+    def model(X):
+        return shift[X["level"]] + slope[X["level"]] * X["x"]
+
+    result = ale(model, X, "level", categorical_features="level")
+    effect = pd.Series(result.average[0], result.grid_values[0])
+    assert_allclose(effect[[1, 2, 3]] - effect[0], shift[1:4] - shift[0], atol=0.12)
+
+
+def test_a_random_code_ranks_below_real_features():
+    X, rng = normals(5000, "abcd")
+    y = X["a"] + 0.5 * X["b"] + 0.2 * X["c"] + X["a"] * X["d"] + rng.normal(size=5000)
+    X["zip"] = rng.integers(0, 1000, 5000).astype(str)
+    columns = make_column_transformer(
+        (TargetEncoder(), ["zip"]), remainder="passthrough"
+    )
+    model = make_pipeline(columns, HistGradientBoostingRegressor()).fit(X, y)
+    ranking = ale_decomposition(model, X).importances
+    assert ranking.index[:3].tolist() == ["a", "b", "c"]
+
+
+def test_a_pair_of_random_codes_does_not_win():
+    X, rng = normals(5000, "abcd")
+    y = X["a"] + X["b"] + 0.4 * X["c"] * X["d"] + rng.normal(size=5000)
+    for name in "uv":
+        X[name] = pd.Categorical(rng.integers(0, 50, 5000))
+    model = LGBMRegressor(verbose=-1).fit(X, y)
+    assert ale_decomposition(model, X, pairs=2).interactions.index[0] == ("c", "d")
+
+
+def test_a_heavy_tail_is_not_one_straight_line():
+    X, _ = normals(5000, "xz")
+    X["x"] = np.exp(1.5 * X["x"])
+    result = ale_decomposition(lambda X: 1 / X["x"] + X["z"], X)
+    assert_allclose(result.effects["x"].importance, np.std(1 / X["x"]), rtol=0.02)
+    assert result.r2 > 0.99
+
+
+def test_a_deep_forest_has_the_same_effect_on_its_training_rows():
+    X, rng = normals(3000, "abc")
+    y = X @ [1, 0.5, 0.2] + 2 * rng.normal(size=3000)
+    forest = RandomForestRegressor(30, random_state=0).fit(X, y)
+    new = ale(forest, normals(30_000, "abc", seed=1)[0], "b").importance
+    assert_allclose(ale(forest, X, "b").importance, new, atol=0.05)
+
+
+def test_a_group_with_only_the_end_levels_has_its_own_effect():
+    size = pd.Categorical([*range(5)] * 40 + [0, 4] * 20, ordered=True)
+    X = pd.DataFrame({"size": size, "group": ["A"] * 200 + ["B"] * 40})
+
+    def model(X):
+        return X["size"].astype(int) * np.where(X["group"] == "B", -1, 1)
+
+    effect = ale(model, X, "size", by="group").groups["B"].average[0]
+    assert_allclose(effect[-1] - effect[0], -4)
+
+
+@pytest.mark.parametrize("n_rows", [200, 2000])
+@pytest.mark.parametrize("tie", [lambda u: u, lambda u: 3 * u * (1 - u)])
+def test_a_model_that_is_wild_off_the_data_does_not_leak_in(n_rows, tie):
+    def model(X):
+        off = np.maximum(abs(X[:, 1] - tie(X[:, 0])) - 0.25, 0)
+        return X[:, 0] * (1 + X[:, 2]) + 20 * off * (1 + X[:, 0])
+
+    errors = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        u, (near, slope) = rng.random(n_rows), rng.normal(size=(2, n_rows))
+        result = ale(model, np.column_stack([u, tie(u) + 0.03 * near, slope]), 0)
+        errors.append(np.var(result.average[0] - result.grid_values[0]))
+    # Slopes with a variance of one give a curve a variance of 1 / (6 n).
+    assert np.mean(errors) < 3 / (6 * n_rows)
+
+
+def test_boosting_is_closer_to_its_population_curve():
+    X = correlated(1000, 3)
+    y = product(X) + np.random.default_rng(0).normal(size=1000)
+    model, fresh = (
+        HistGradientBoostingRegressor(max_iter=50).fit(X, y),
+        correlated(100_000, 3, seed=9),
+    )
+    truth = ale_decomposition(model, fresh, rule="aleplot").transform(X)
+    errors = [
+        [
+            np.std(ale_decomposition(model, rows, rule=rule).transform(X) - truth)
+            for rule in ("steady", "aleplot")
+        ]
+        for rows in (correlated(1000, 3, seed) for seed in range(1, 5))
+    ]
+    assert np.divide(*np.mean(errors, axis=0)) < 0.75
+
+
+@pytest.mark.parametrize(
+    ("features", "n_stops", "budget"), [(0, 2, 50_000), ((0, 1), 4, 200_000)]
+)
+@pytest.mark.parametrize("n_rows", [300, 20_000])
+def test_borrowing_stays_within_its_budget(features, n_stops, budget, n_rows):
+    model = Counting(lambda X: np.sin(9 * X[:, 0] * X[:, 1] * X[:, 2]))
+    ale(model, correlated(n_rows), features, grid_resolution=120)
+    assert n_stops * n_rows < sum(model.sizes) <= n_stops * n_rows + budget
+
+
+@pytest.mark.parametrize("features", [0, (0, 1)])
+def test_a_precise_effect_borrows_nothing(features):
+    X, model = correlated(2000), Counting(lambda X: np.sin(X[:, 0]) + X[:, 1])
+    ale(model, X, features)
+    assert sum(model.sizes) <= 2 * np.size(features) * len(X) + 100
+
+
+def test_a_model_that_refuses_far_rows_gets_the_published_estimate():
+    u, slope = np.random.default_rng(0).random((2, 400))
+    X = np.column_stack([u, u, slope])
+
+    def model(X):
+        if abs(X[:, 0] - X[:, 1]).max() > 0.08:
+            raise ValueError("impossible row")
+        return X[:, 0] * X[:, 2]
+
+    with pytest.warns(UserWarning, match="impossible row.*'x0' rests on"):
+        result = ale(model, X, 0, grid_resolution=41)
+    assert_same(result, ale(model, X, 0, grid_resolution=41, rule="aleplot"))
+
+
+def test_a_fold_is_predicted_on_the_steps_where_it_has_no_rows():
+    X = correlated(100, 2)
+    model = make_pipeline(
+        FunctionTransformer(np.sin), RandomForestRegressor(3, max_depth=1)
+    )
+    folds = cross_validate(
+        model, X, X[:, 0], cv=KFold(5), return_estimator=True, return_indices=True
+    )
+    result = ale(folds, X, 0)
+    grid = np.column_stack([result.grid_values[0]] * 2)
+    for fitted, curve in zip(folds["estimator"], result.replicates[:, 0], strict=True):
+        assert np.nanstd(curve - fitted.predict(grid)) < 1e-12
+
+
+def test_effects_that_explain_less_than_nothing_name_the_culprit():
+    X, _ = normals(500, "az")
+    X["b"] = X["a"]
+    with pytest.warns(UserWarning, match="less than nothing.*'a' does most harm"):
+        ale_decomposition(lambda X: 5 * (X["a"] - X["b"]) + X["z"], X, ["z", "a"])
+
+
+def test_pairs_raise_r2_on_the_census():
+    X, y = load_adult()
+    X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
+    model = HistGradientBoostingClassifier(random_state=0).fit(X, y)
+    result = ale_decomposition(model, X, pairs=5, response_method="log_odds")
+    margin, parts = model.decision_function(X), result.transform(X).T
+    left = margin - parts[:12].sum(axis=0)
+    assert result.r2 > 0.95
+    assert np.var(left - parts[12:], axis=1).max() < left.var() + 0.005 * margin.var()
+
+
+def test_bike_demand_grows():
+    bike = load_bike()
+
+    def calendar(X):
+        when = X["when"]
+        days = (when - pd.Timestamp("2011")).dt.days
+        return np.column_stack([days, when.dt.hour, when.dt.weekday, X["temp"]])
+
+    X = bike[["when", "temp"]]
+    model = make_pipeline(
+        FunctionTransformer(calendar), HistGradientBoostingRegressor(random_state=0)
+    ).fit(X, bike["cnt"])
+    trend = ale_decomposition(model, X, ["when"]).transform(X)[:, 0]
+    years = pd.DataFrame({"trend": trend, "mean": model.predict(X)}).groupby(bike["yr"])
+    assert_allclose(*years.mean().diff().iloc[1], rtol=0.2)
