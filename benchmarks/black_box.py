@@ -8,7 +8,7 @@ from sklearn_ale import accumulated_local_effects, ale_decomposition
 
 def row(label, forest, X, features):
     def ours(n_jobs):
-        options = {"grid_resolution": 101, "n_jobs": n_jobs}
+        options = {"grid_resolution": 101, "rule": "aleplot", "n_jobs": n_jobs}
         if len(features) == 1:
             return seconds(
                 lambda: accumulated_local_effects(

@@ -31,7 +31,8 @@ SAMPLES = 12
 
 def effects_at(points, model, X, features, n_intervals):
     resolution = n_intervals if n_intervals == "auto" else n_intervals + 1
-    result = ale_decomposition(model, X, features, grid_resolution=resolution, n_jobs=2)
+    options = {"grid_resolution": resolution, "rule": "aleplot", "n_jobs": 2}
+    result = ale_decomposition(model, X, features, **options)
     return result.transform(points), len(next(iter(result.effects.values())).counts)
 
 

@@ -31,13 +31,14 @@ from workloads import SYNTHETIC, adult, synthetic
 from sklearn_ale import accumulated_local_effects, ale_decomposition
 
 PARTS = [*SYNTHETIC, "adult", "pairs", "first"]
-OPTIONS = {"grid_resolution": 101, "n_jobs": 2}
+OPTIONS = {"grid_resolution": 101, "rule": "aleplot", "n_jobs": 2}
 FIRST_CALL = """
 import sys, time, joblib, sklearn_ale
 model, X = joblib.load(sys.argv[1])
 model.predict(X)  # what scikit-learn sets up on first use is neither side's cost
 start = time.perf_counter()
-sklearn_ale.ale_decomposition(model, X, grid_resolution=101, method=sys.argv[2])
+options = {"grid_resolution": 101, "rule": "aleplot", "method": sys.argv[2]}
+sklearn_ale.ale_decomposition(model, X, **options)
 print(time.perf_counter() - start)
 """
 
@@ -62,9 +63,12 @@ def all_features(label, model, X, predict, peers, loop=None, **options):
     options = OPTIONS | options
     gap = largest_gap(model, X, **options)
     ours = seconds(lambda: ale_decomposition(model, X, **options), budget=6, most=7)
+    pairs = options.get("pairs")
+    defaults = seconds(lambda: ale_decomposition(model, X, pairs=pairs, n_jobs=2))
     row = {
         "Workload": label,
         "Time": duration(ours),
+        "With defaults": duration(defaults),
         "In predict calls": f"{ours / seconds(lambda: predict(X)):.1f}",
         "Against plain loop": times(seconds(loop) / ours) if loop else "n/a",
         "Against fastest peer": against(peers, ours),

@@ -250,7 +250,7 @@ def cycle_alone():
     )
 
     def model(X):
-        return (X["when"].dt.hour / 23 + X["when"].dt.weekday / 6) / 2
+        return (X["when"].dt.hour / 23 + X["when"].dt.day_of_week / 6) / 2
 
     return by_rule(lambda rule: np.ptp(ale(model, X, "when", rule=rule).average))
 

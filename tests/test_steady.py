@@ -203,7 +203,7 @@ def test_bike_demand_grows():
     def calendar(X):
         when = X["when"]
         days = (when - pd.Timestamp("2011")).dt.days
-        return np.column_stack([days, when.dt.hour, when.dt.weekday, X["temp"]])
+        return np.column_stack([days, when.dt.hour, when.dt.day_of_week, X["temp"]])
 
     X = bike[["when", "temp"]]
     model = make_pipeline(
@@ -212,3 +212,15 @@ def test_bike_demand_grows():
     trend = ale_decomposition(model, X, ["when"]).transform(X)[:, 0]
     years = pd.DataFrame({"trend": trend, "mean": model.predict(X)}).groupby(bike["yr"])
     assert_allclose(*years.mean().diff().iloc[1], rtol=0.2)
+
+
+def test_a_given_grid_is_kept_unless_ties_swallow_it():
+    X = correlated(2000)
+    X[:1900, 1] = 0
+
+    def grid(feature, **options):
+        return ale(product, X, feature, **options).grid_values[0].tolist()
+
+    assert grid(0, grid_resolution=21) == grid(0, grid_resolution=21, rule="aleplot")
+    assert grid(1, custom_values={1: [-9, 0, 9]}) == [-9, 0, 9]
+    assert 20 <= len(grid(1, grid_resolution=21)) <= 21

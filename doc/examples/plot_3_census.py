@@ -57,7 +57,9 @@ model = make_pipeline(
 # %%
 # All twelve features, strongest first
 # ------------------------------------
-effects = ale_decomposition(model, X, response_method="log_odds", grid_resolution=501)
+# ``rule="aleplot"`` and the grids are those of the vignette.
+published = {"response_method": "log_odds", "rule": "aleplot"}
+effects = ale_decomposition(model, X, grid_resolution=501, **published)
 effects.plot()
 plt.show()
 
@@ -65,7 +67,7 @@ plt.show()
 # Age and hours per week
 # ----------------------
 pair = accumulated_local_effects(
-    model, X, ("age", "hours_per_week"), response_method="log_odds", grid_resolution=51
+    model, X, ("age", "hours_per_week"), grid_resolution=51, **published
 )
 ALEDisplay([pair]).plot()
 plt.show()

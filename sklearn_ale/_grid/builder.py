@@ -115,6 +115,9 @@ class GridBuilder:
         if self.grid == "uniform":
             return ordered.uniform_edges(n_intervals)
         edges = ordered.quantile_edges(n_intervals, spend_ties=is_auto)
+        if self.is_steady and 4 * len(edges) <= n_intervals:
+            # Ties have left next to nothing of the size that was asked for.
+            edges = ordered.quantile_edges(n_intervals, spend_ties=True)
         if not (is_auto and self.is_steady):
             return edges
         if period:

@@ -9,7 +9,9 @@ from sklearn_ale import accumulated_local_effects as ale
 
 def cycles(X):
     when = to_pandas(X)["when"].dt
-    hour, day = (own.to_numpy(float, na_value=9) for own in (when.hour, when.weekday))
+    hour, day = (
+        own.to_numpy(float, na_value=9) for own in (when.hour, when.day_of_week)
+    )
     return np.sin(hour) + 5 * (day >= 5)
 
 

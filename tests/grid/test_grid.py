@@ -38,7 +38,8 @@ def test_auto_spends_the_intervals_that_ties_swallow(common):
     X = np.random.default_rng(0).random((10_000, 1))
     X[400:] = common
     assert len(ale(first, X, 0).grid_values[0]) >= 115
-    assert len(ale(first, X, 0, grid_resolution=201).grid_values[0]) <= 12
+    published = ale(first, X, 0, grid_resolution=201, rule="aleplot")
+    assert len(published.grid_values[0]) <= 12
 
 
 def test_uniform_edges_of_integers_are_whole():
