@@ -18,6 +18,7 @@ def accumulated_local_effects(
     *,
     sample_weight: Any = None,
     categorical_features: Any = None,
+    one_hot: Any = "auto",
     feature_names: Any = None,
     response_method: str = "auto",
     percentiles: tuple[float, float] = (0, 1),
@@ -46,25 +47,32 @@ def accumulated_local_effects(
     Parameters
     ----------
     estimator : estimator, callable or dict
-        A fitted regressor, classifier or pipeline; a function ``f(X)`` that returns
-        ``(n_rows,)`` or ``(n_rows, n_outputs)``; or the result of `cross_validate`, as
-        in :meth:`ALEDisplay.from_cv_results`.
+        A fitted estimator, pipeline or native booster; any object with `predict`; a
+        function ``f(X)`` that returns ``(n_rows,)`` or ``(n_rows, n_outputs)``; or the
+        result of `cross_validate`, as in :meth:`ALEDisplay.from_cv_results`.
     X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
         The rows to explain, as the estimator takes them. Never modified.
     features : int, str, or a pair of them
-        A column's position or name. A pair gives the pure interaction, without the
-        two features' own effects.
+        A column's position or name, the name of a set of dummies, or a cycle of a
+        timestamp, as in "when.hour" and "when.weekday". A pair gives the pure
+        interaction, without the two features' own effects.
     sample_weight : array-like of shape (n_samples,), default=None
         Enters the quantiles, means, level order and centring. A row of weight zero
         is absent.
     categorical_features : array-like of int, str or bool, default=None
         Further columns to treat as categorical. Strings, categories, booleans and
         columns that the estimator encodes or treats as categorical always are.
+    one_hot : "auto", dict or None, default="auto"
+        Dummy columns that are one categorical feature. "auto" finds exclusive 0/1
+        columns whose names have a common prefix. A dict from a name to columns declares
+        further sets. None explains every column alone.
     feature_names : array-like of str, default=None
         Names for the columns. By default a frame's own, or ``x0``, ``x1``, ...
     response_method : str, default="auto"
         For a classifier "predict_proba", "decision_function" or "log_odds"; "auto"
-        takes probabilities if it has them. Otherwise "auto" or "predict".
+        takes probabilities if it has them, an outlier detector's score, and otherwise
+        "predict". "log" is the logarithm of a positive prediction, for multiplicative
+        effects. "log_odds" also suits a function that returns probabilities.
     percentiles : tuple of float, default=(0, 1)
         Rows outside these quantiles of a numeric feature are left out.
     grid_resolution : int or "auto", default="auto"
@@ -126,6 +134,8 @@ def accumulated_local_effects(
             The weights of the grid values in the centring.
         missing : ndarray of shape (n_outputs,) or None
             The effect of a missing value of a numeric feature, if there are any.
+        infinite : ndarray of shape (n_outputs, 2) or None
+            The same for -inf and inf; NaN for the one that no row has.
         local_std : ndarray of shape (n_outputs, g0 - 1) or (n_outputs, g0 - 1, g1 - 1)
             The spread of the rows' local effects on each step; NaN if it has none.
         importance : ndarray of shape (n_outputs,)
@@ -177,6 +187,7 @@ def accumulated_local_effects(
     """
     options = Options(
         categorical_features=categorical_features,
+        one_hot=one_hot,
         feature_names=feature_names,
         response_method=response_method,
         percentiles=percentiles,

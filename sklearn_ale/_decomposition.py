@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch, gen_batches
 
+from ._data.cycles import CYCLES
+from ._data.dummies import DummySet
 from ._data.frames import as_table
 from ._data.sample import Sample
 from ._data.table import Table
@@ -34,6 +37,7 @@ def ale_decomposition(
     pairs: Any = None,
     sample_weight: Any = None,
     categorical_features: Any = None,
+    one_hot: Any = "auto",
     feature_names: Any = None,
     response_method: str = "auto",
     percentiles: tuple[float, float] = (0, 1),
@@ -61,13 +65,14 @@ def ale_decomposition(
         As in :func:`accumulated_local_effects`.
     features : list, default=None
         One effect per entry: a column's name or position, or a pair of them. None
-        means every column that the model uses.
+        means every feature that the model uses, with the cycles of a timestamp that it
+        responds to, and without free text and identifiers.
     pairs : list of pairs, "all" or int, default=None
         Interactions to add: those listed, every pair of `features`, or that many of
         the strongest among them.
     sample_weight, categorical_features, feature_names, response_method, percentiles
         As in :func:`accumulated_local_effects`.
-    grid_resolution, grid, custom_values, center, rule, compare, by, y
+    one_hot, grid_resolution, grid, custom_values, center, rule, compare, by, y
         Likewise.
     confidence_level, n_refits, random_state, method, n_jobs, batch_size, verbose
         Likewise.
@@ -92,6 +97,7 @@ def ale_decomposition(
     """
     options = Options(
         categorical_features=categorical_features,
+        one_hot=one_hot,
         feature_names=feature_names,
         response_method=response_method,
         percentiles=percentiles,
@@ -125,6 +131,13 @@ def ale_decomposition(
         r2,
         study.index.names,
         study.sample.table.names,
+        {
+            own.name: {
+                study.index.names[i]: level for i, level in zip(*own[1:], strict=True)
+            }
+            for own in study.sample.dummies.values()
+        },
+        study.skipped,
     )
 
 
@@ -147,6 +160,10 @@ class ALEDecomposition:
         The names of all the columns of `X`.
     frame_columns : list of str or None
         The columns of `X` if it was a data frame, by which `transform` finds them.
+    one_hot : dict, default=None
+        For each set of dummy columns, a dict from column to level.
+    skipped : dict, default=None
+        From each column that ``features=None`` left out to the reason.
 
     Examples
     --------
@@ -168,12 +185,19 @@ class ALEDecomposition:
         r2: float,
         feature_names: list[str],
         frame_columns: list[str] | None,
+        one_hot: dict[str, dict[str, str]] | None = None,
+        skipped: dict[str, str] | None = None,
     ) -> None:
         self.effects = effects
         self.intercept = intercept
         self.r2 = r2
         self.feature_names = feature_names
         self.frame_columns = frame_columns
+        self.one_hot = one_hot or {}
+        self.skipped = skipped or {}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"one_hot": {}, "skipped": {}} | state)  # 0.1.0 had neither
 
     @property
     def importances(self) -> pd.DataFrame:
@@ -361,10 +385,15 @@ class ALEDecomposition:
         return strongest_first(from_bunches(own))
 
     def _result(self, key: Any) -> Bunch:
-        wanted = [key] if np.ndim(key) == 0 else list(key)
+        is_one = (
+            not isinstance(key, tuple | list | np.ndarray) or str(key) in self.effects
+        )
+        set_of = {column: name for name, own in self.one_hot.items() for column in own}
+        wanted = [key] if is_one else key
         names = [
-            self.feature_names[n] if isinstance(n, Integral) else n for n in wanted
+            self.feature_names[n] if isinstance(n, Integral) else str(n) for n in wanted
         ]
+        names = [set_of.get(name, name) for name in names]
         for own in (tuple(names), tuple(names[::-1]), *names[: len(names) == 1]):
             if own in self.effects:
                 return self.effects[own]
@@ -376,28 +405,61 @@ class ALEDecomposition:
     def _contributions(
         self, table: Table
     ) -> Iterator[tuple[slice, Iterator[np.ndarray]]]:
-        effects = from_bunches(self.effects.values(), self._positions(table))
+        sample, positions = self._view(table)
+        effects = from_bunches(self.effects.values(), positions)
         size = int(np.clip(_TRANSFORM_VALUES // len(self.effects), 2048, 32_768))
         for rows in gen_batches(table.n_rows, size):
-            yield rows, contributions(effects, Sample(table.take(rows)))
+            yield rows, contributions(effects, sample.take(rows))
 
-    def _positions(self, table: Table) -> dict[str, int]:
-        """Where each explained feature is: by name between frames, else by position."""
+    def _view(self, table: Table) -> tuple[Sample, dict[str, int]]:
+        """New rows, read as the explained ones were, and each feature's position."""
+        kinds = {
+            name: is_categorical
+            for own in self.effects.values()
+            for name, is_categorical in zip(
+                own.feature_names, own.is_categorical, strict=True
+            )
+        }
+        found = self._find(table, {i for name in kinds for i in self._columns_of(name)})
+        positions, dummies, endings = {}, {}, [cycle.name for cycle in CYCLES]
+        for name in kinds:
+            columns = tuple(found[i] for i in self._columns_of(name))
+            positions[name] = columns[0]
+            if name in self.one_hot:
+                dummies[columns[0]] = DummySet(
+                    name, columns, (*self.one_hot[name].values(),)
+                )
+            elif name not in self._numbers:
+                positions[name] += table.n_columns * (
+                    1 + endings.index(name.rpartition(".")[2])
+                )
+        numeric = {positions[name] for name in kinds if not kinds[name]}
+        return Sample(table, dummies=dummies, numbers_in_text=numeric), positions
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: i for i, name in enumerate(self.feature_names)}
+
+    def _columns_of(self, name: str) -> list[int]:
+        """The columns of the explained `X` behind a feature, a dummy set or a cycle."""
+        column = name if name in self._numbers else name.rpartition(".")[0]
+        return [self._numbers[own] for own in self.one_hot.get(name, [column])]
+
+    def _find(self, table: Table, needed: set[int]) -> dict[int, int]:
+        """Where those columns are now: by name between frames, else by position."""
         if table.names is None or self.frame_columns is None:
             if table.n_columns != len(self.feature_names):
                 raise ValueError(
                     f"X has {table.n_columns} features, but the effects were computed "
                     f"on {len(self.feature_names)}. Pass the same columns."
                 )
-            return {name: i for i, name in enumerate(self.feature_names)}
+            return {i: i for i in needed}
         found = {column: i for i, column in enumerate(table.names)}
-        column_of = dict(zip(self.feature_names, self.frame_columns, strict=True))
-        needed = {name for own in self.effects.values() for name in own.feature_names}
-        if absent := sorted(column_of[n] for n in needed if column_of[n] not in found):
+        if absent := sorted({self.frame_columns[i] for i in needed} - found.keys()):
             raise ValueError(
                 f"X lacks the columns {absent}. Pass those that were explained."
             )
-        return {name: found[column_of[name]] for name in needed}
+        return {i: found[self.frame_columns[i]] for i in needed}
 
 
 def _distinct(entries: Entries) -> Entries:

@@ -35,7 +35,7 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         :class:`~sklearn.frozen.FrozenEstimator` to keep it as it is.
     features, pairs : default=None
         The effects to output, as in :func:`ale_decomposition`.
-    categorical_features, feature_names, response_method, percentiles
+    categorical_features, one_hot, feature_names, response_method, percentiles
         As in :func:`accumulated_local_effects`.
     grid_resolution, grid, custom_values, center, rule
         Likewise.
@@ -49,7 +49,8 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     decomposition_ : ALEDecomposition
         Its effects on the training rows.
     feature_importances_ : ndarray of shape (n_features,)
-        The standard deviation of each feature's effect; zero if it has none.
+        The standard deviation of each column's effect; zero if it has none. Dummy
+        columns each have that of their set, and a timestamp's includes its cycles.
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -74,6 +75,7 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         *,
         pairs: Any = None,
         categorical_features: Any = None,
+        one_hot: Any = "auto",
         feature_names: Any = None,
         response_method: str = "auto",
         percentiles: tuple[float, float] = (0, 1),
@@ -91,6 +93,7 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         self.features = features
         self.pairs = pairs
         self.categorical_features = categorical_features
+        self.one_hot = one_hot
         self.feature_names = feature_names
         self.response_method = response_method
         self.percentiles = percentiles
@@ -141,10 +144,10 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         self.decomposition_ = ale_decomposition(
             estimator, X, sample_weight=sample_weight, **arguments
         )
-        ranked = self.decomposition_.importances["importance"]
-        self.feature_importances_ = ranked.reindex(
-            self.decomposition_.feature_names, fill_value=0.0
-        ).to_numpy(copy=True)
+        squares = np.zeros(len(self.decomposition_.feature_names))
+        for name, size in self.decomposition_.importances["importance"].items():
+            squares[self.decomposition_._columns_of(name)] += size**2
+        self.feature_importances_ = np.sqrt(squares)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -187,7 +190,7 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         renamed = dict(zip(own, given, strict=True))
         names = []
         for effect in self.decomposition_.effects.values():
-            name = ":".join(str(renamed[feature]) for feature in effect.feature_names)
+            name = ":".join(str(renamed.get(own, own)) for own in effect.feature_names)
             endings = [f"_{output}" for output in effect.outputs]
             names += [name + end for end in endings] if endings[1:] else [name]
         return np.array(names, dtype=object)

@@ -23,6 +23,8 @@ CONTAINERS = {
     "polars": pl.from_pandas,
     "pyarrow": lambda X: pa.Table.from_pandas(X, preserve_index=False),
 }
+# The most rows on which every call first tries the model.
+TRIAL = 31
 COLOUR_TERMS = {"red": 1.0, "green": -2.0, "blue": 0.5, "grey": 4.0}
 
 

@@ -8,12 +8,11 @@ import polars as pl
 import pytest
 from sklearn.cluster import KMeans
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.multiclass import OneVsRestClassifier
+from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
-from support import Counting, additive, correlated, mixed_frame
+from support import TRIAL, Counting, additive, correlated, mixed_frame
 
 from sklearn_ale import ALEDisplay, ale_decomposition
 from sklearn_ale import accumulated_local_effects as ale
@@ -40,7 +39,7 @@ LABELS = X[:, :2] > 0
         ({"feature_names": ["a"]}, "one name per column"),
         ({"feature_names": list("aabcd")}, "duplicates"),
         ({"response_method": "proba"}, "must be one of"),
-        ({"response_method": "log_odds"}, "for classifiers"),
+        ({"response_method": "predict_proba"}, "for classifiers"),
         ({"percentiles": (5, 95)}, r"in \[0, 1\]"),
         ({"percentiles": (0.5, 0.5)}, "increasing"),
         ({"grid_resolution": 1}, "at least 2"),
@@ -67,28 +66,16 @@ def test_bad_arguments_fail_before_any_prediction(arguments, message):
     model = Counting(additive)
     with pytest.raises(ValueError, match=message):
         ale(model, mixed_frame(), **{"features": "a", **arguments})
-    assert not model.sizes
+    assert sum(model.sizes) <= TRIAL * ("method" in arguments)
 
 
 @pytest.mark.parametrize(
     ("model", "options", "error", "message"),
     [
         (Ridge(), {}, NotFittedError, "not fitted"),
-        ("model", {}, TypeError, "not a scikit-learn estimator"),
-        (KMeans(2, n_init=1).fit(X), {}, ValueError, "regressor or classifier"),
+        ("model", {}, TypeError, "cannot predict new rows"),
+        (KMeans(2, n_init=1).fit(X), {}, ValueError, "returns a quantity"),
         (DecisionTreeClassifier().fit(X, LABELS), {}, ValueError, "multi-label"),
-        (
-            OneVsRestClassifier(LogisticRegression()).fit(X, LABELS),
-            {},
-            ValueError,
-            "multi-label",
-        ),
-        (
-            OneVsRestClassifier(LinearSVC()).fit(X, LABELS),
-            {},
-            ValueError,
-            "multi-label",
-        ),
         (
             LinearSVC().fit(X, LABELS[:, 0]),
             {"response_method": "predict"},

@@ -176,7 +176,7 @@ def test_row_order_and_pair_order_change_nothing(problem):
     def model(X):
         return np.tanh(cell_terms(X).prod(axis=0))
 
-    forward = decompose(model, X, **options)
+    forward = decompose(model, X, features=list(X), **options)
     flipped = {
         key: value[::-1] if key in ("sample_weight", "by") else value
         for key, value in options.items()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ _OBJECT_DTYPES = {
     "mixed-integer-float": "Float64",
     "decimal": "Float64",
 }
+_MISSING_MARKS = 5
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,18 @@ class Column:
             missing=None if self.missing is None else _or_none(self.missing[rows]),
             objects=None if self.objects is None else self.objects[rows],
         )
+
+    def telling_rows(self) -> list[int]:
+        """Where a fast path is likeliest to err: missing, rare or extreme values."""
+        rows = [] if self.missing is None else [int(self.missing.argmax())]
+        if self.is_all_missing:
+            return rows
+        at = None if self.missing is None else np.flatnonzero(~self.missing)
+        values = self.values if at is None else self.values[at]
+        if self.labels is not None:
+            values = np.bincount(values)[values]
+        ends = [values.argmin(), values.argmax()]
+        return rows + [int(end if at is None else at[end]) for end in ends]
 
     def levels(self) -> tuple[np.ndarray, np.ndarray]:
         """Return codes, and the labels that occur in natural order, missing last."""
@@ -84,6 +98,29 @@ def read_column(data: np.ndarray | pd.Series) -> Column:
     return _read_typed(series)
 
 
+def parse_numbers(column: Column) -> Column:
+    """Numbers held as text, with a few marks such as "?" for missing; else `column`."""
+    if column.labels is None or not all(
+        isinstance(k, str | Real) for k in column.labels[:3]
+    ):
+        return column
+    numbers = pd.to_numeric(pd.Series(column.labels[:9], dtype=object), errors="coerce")
+    if numbers.isna().all():  # spares most text the slow way
+        return column
+    numbers = pd.to_numeric(pd.Series(column.labels, dtype=object), errors="coerce")
+    if numbers.isna().sum() > _MISSING_MARKS or numbers.dtype.kind not in "iuf":
+        return column
+    if numbers.dtype.kind == "f":  # pandas' own parser can be off in the last digit
+        numbers[numbers.notna()] = column.labels[numbers.notna()].astype(np.float64)
+    values = numbers.to_numpy()[column.values]
+    missing = (
+        np.isnan(values)
+        if column.missing is None
+        else np.isnan(values) | column.missing
+    )
+    return Column(values, _or_none(missing))
+
+
 def as_numbers(values: np.ndarray) -> np.ndarray:
     """Widen to a 64-bit dtype that keeps the order and loses nothing."""
     if values.dtype.kind in "mM":
@@ -105,6 +142,8 @@ def as_objects(values: np.ndarray, like: Column | None = None) -> np.ndarray:
     if values.dtype.kind in "mM" and values.dtype != "M8[D]":
         zoned = with_timezone(values, like and like.timezone)
         return pd.Index(zoned).astype(object).to_numpy()  # NumPy makes integers of ns
+    if like is not None and like.labels is not None:  # numbers held as text
+        return values.astype(str).astype(object)
     if like is not None and like.objects is not None:
         example = like.objects[0 if like.missing is None else like.missing.argmin()]
         if isinstance(example, Decimal):
@@ -123,7 +162,10 @@ def label_keys(labels: Any) -> list[Any]:
 
 def _read_objects(series: pd.Series) -> Column:
     gone = series.isna()
-    kind = pd.api.types.infer_dtype(series[~gone] if gone.any() else series)
+    present = series[~gone] if gone.any() else series
+    kind = pd.api.types.infer_dtype(present)
+    if kind.startswith("mixed") and all(isinstance(v, Real | Decimal) for v in present):
+        kind = "decimal"
     if kind in _OBJECT_DTYPES:
         return _read_typed(series.where(~gone, None).astype(_OBJECT_DTYPES[kind]))
     if kind in ("date", "datetime", "datetime64"):

@@ -43,6 +43,16 @@ class FrameTable(Table):
             return read_column(series.to_numpy())
         return read_column(self._as_pandas(series))
 
+    def loose_columns(self) -> list[int]:
+        return [
+            i for i, own in enumerate(self._frame.schema.dtypes()) if own == nw.String
+        ]
+
+    def time_columns(self) -> list[int]:
+        return [
+            i for i, own in enumerate(self._frame.schema.dtypes()) if own.is_temporal()
+        ]
+
     def _as_pandas(self, series: nw.Series[Any]) -> pd.Series:
         """Labels as a pandas series. Strings go as codes, which is far faster."""
         dtype, order = series.dtype, None
@@ -99,7 +109,7 @@ class PandasTable(Table):
     """
 
     def __init__(self, native: pd.DataFrame, has_labels: bool = True) -> None:
-        """An index that only numbers the rows, as code may rely on, has no labels."""
+        """Without labels, every copy of some rows gets the index 0, 1, 2, ..."""
         super().__init__(native)
         self.has_labels = has_labels
 
@@ -113,16 +123,36 @@ class PandasTable(Table):
     def take(self, rows: np.ndarray | slice) -> Self:
         return type(self)(self.native.iloc[rows], self.has_labels)
 
+    def loose_columns(self) -> list[int]:
+        is_loose = map(pd.api.types.is_string_dtype, self.native.dtypes)
+        return np.flatnonzero(list(is_loose)).tolist()
+
+    def time_columns(self) -> list[int]:
+        return [
+            i
+            for i, own in enumerate(self.native.dtypes)
+            if own.kind == "M" or own == np.dtype(object)
+        ]
+
+    def renumbered(self) -> Self | None:
+        is_default = self.native.index.equals(pd.RangeIndex(self.n_rows))
+        return type(self)(self.native, has_labels=False) if is_default else None
+
     def label_repeats(self) -> np.ndarray:
         labels = pd.Series(self.native.index.factorize()[0])
         return labels.groupby(labels).cumcount().to_numpy() * self.has_labels
 
     def select(self, columns: np.ndarray) -> Self:
-        return type(self)(self.native.iloc[:, columns])
+        return type(self)(self.native.iloc[:, columns], self.has_labels)
 
     def like_column(self, index: int, values: np.ndarray) -> Self:
         own = self.native.iloc[:, index]
-        if own.dtype == object or values.dtype.kind == "M":
+        if isinstance(own.dtype, pd.DatetimeTZDtype):
+            return type(self)(
+                pd.Series(values).dt.tz_localize("UTC").astype(own.dtype).to_frame()
+            )
+        is_plain = isinstance(own.dtype, np.dtype) or own.dtype.kind in "iufm"
+        if own.dtype == object or not is_plain:
             objects = pd.Series(as_objects(values, self.column(index)), dtype=object)
             return type(self)(objects.astype(own.dtype).to_frame())
         return type(self)(pd.Series(values).astype(own.dtype).to_frame())
@@ -172,7 +202,7 @@ def as_table(X: Any) -> Table:
     """Wrap `X` without copying it, unless it is a list or an odd sparse format."""
     table: Table
     if isinstance(X, pd.DataFrame):
-        table = PandasTable(X, not X.index.equals(pd.RangeIndex(len(X))))
+        table = PandasTable(X)
     elif sparse.issparse(X) and X.ndim == 2:
         table = SparseTable(X if X.format in ("csr", "csc") else X.tocsr())
     # To rule out a frame, narwhals would first search for its plugins.

@@ -18,7 +18,7 @@ _COLUMNS, _SEARCHED = 24, 200
 
 def row_keys(sample: Sample) -> np.ndarray:
     """A number in [0, 1) for each row."""
-    columns = map(sample.column, range(min(sample.table.n_columns, _SEARCHED)))
+    columns = map(sample.column, sample.features()[:_SEARCHED])
     varying = (own for own in map(_hashes, columns) if (own != own[0]).any())
     keys = np.zeros(len(sample), dtype=np.uint64)
     for hashes in islice(varying, _COLUMNS):

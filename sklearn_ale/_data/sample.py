@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from numbers import Integral
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,9 @@ import pandas as pd
 from sklearn.utils import gen_batches
 
 from .._limits import MAX_GROUPS, check_limit
-from .column import Column, label_keys, read_column
+from .column import Column, label_keys, parse_numbers, read_column
+from .cycles import CYCLES, Cycle
+from .dummies import DummySet
 from .features import FeatureIndex
 from .frames import as_table
 from .table import Table
@@ -34,13 +35,38 @@ class Sample:
     group_name: str | None = None
     # In a part of a sample, such as a batch: where its rows are in the whole.
     ids: np.ndarray | None = None
+    # Features that are read otherwise than as their column stands, by position.
+    dummies: Mapping[int, DummySet] = field(default_factory=dict)
+    numbers_in_text: Container[int] = ()
 
     def __len__(self) -> int:
         return self.table.n_rows if self.rows is None else len(self.rows)
 
     def column(self, index: int) -> Column:
+        """The feature at a position of `FeatureIndex`."""
+        if index in self.dummies:
+            return self.dummies[index].read(self.raw_column)
+        column = self.raw_column(index % self.table.n_columns)
+        if cycle := self.cycle(index):
+            return cycle.read(column)
+        return parse_numbers(column) if index in self.numbers_in_text else column
+
+    def raw_column(self, index: int) -> Column:
         column = self.table.column(index)
         return column if self.rows is None else column.take(self.rows)
+
+    def cycle(self, index: int) -> Cycle | None:
+        return (None, *CYCLES)[index // self.table.n_columns]
+
+    def columns_of(self, index: int) -> tuple[int, ...]:
+        """The table's columns that a feature stands for."""
+        own = self.dummies.get(index)
+        return own.columns if own else (index % self.table.n_columns,)
+
+    def features(self) -> list[int]:
+        """The position of every column, with a set of dummies as one."""
+        hidden = {i for own in self.dummies.values() for i in own.columns[1:]}
+        return [i for i in range(self.table.n_columns) if i not in hidden]
 
     def table_rows(self, positions: Any) -> Any:
         """Where the sample's rows at `positions` are in the table."""
@@ -72,7 +98,7 @@ class Sample:
 
 
 def make_sample(
-    table: Table, index: FeatureIndex, sample_weight: Any, by: Any
+    table: Table, index: FeatureIndex, sample_weight: Any, one_hot: Any
 ) -> Sample:
     sample = Sample(table)
     if sample_weight is not None:
@@ -82,9 +108,14 @@ def make_sample(
         weights = weights / scale
         rows = None if weights.all() else np.flatnonzero(weights)
         sample = Sample(table, rows, weights if rows is None else weights[rows], scale)
+    index.join_dummies(one_hot, sample.take(slice(64)).raw_column, sample.raw_column)
+    return replace(sample, dummies=index.dummies)
+
+
+def with_groups(sample: Sample, index: FeatureIndex, by: Any) -> Sample:
     if by is None:
         return sample
-    codes, labels = _group_column(by, sample, index).levels()
+    codes, labels = label_column(by, "by", sample, index).levels()
     check_limit(
         len(labels),
         MAX_GROUPS,
@@ -92,8 +123,11 @@ def make_sample(
         "Bin it first, for example with pandas.qcut.",
     )
     keys = tuple(label_keys(labels))
-    is_column = isinstance(by, str | Integral)
-    name = index.names[index.position(by)] if is_column else getattr(by, "name", None)
+    name = (
+        index.name(index.position(by))
+        if index.is_one(by)
+        else getattr(by, "name", None)
+    )
     return replace(
         sample, groups=codes.astype(np.uint8), group_labels=keys, group_name=name
     )
@@ -121,16 +155,17 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     return weights
 
 
-def _group_column(by: Any, sample: Sample, index: FeatureIndex) -> Column:
-    if isinstance(by, str | Integral):
-        return sample.column(index.position(by, "by"))
-    if np.shape(by) != (sample.table.n_rows,):
+def label_column(given: Any, name: str, sample: Sample, index: FeatureIndex) -> Column:
+    """Read the argument `name`, which is a feature or has one label for each row."""
+    if index.is_one(given):
+        return sample.column(index.position(given, name))
+    if np.shape(given) != (sample.table.n_rows,):
         raise ValueError(
-            f"`by` must be a column of X or one label per row ({sample.table.n_rows}), "
-            f"got shape {np.shape(by)}."
+            f"`{name}` must be a column of X or one label per row "
+            f"({sample.table.n_rows}), got shape {np.shape(given)}."
         )
-    if hasattr(by, "to_frame") and not isinstance(by, pd.Index):
-        column = as_table(by.to_frame()).column(0)
+    if hasattr(given, "to_frame") and not isinstance(given, pd.Index):
+        column = as_table(given.to_frame()).column(0)
     else:
-        column = read_column(pd.Series(by))
+        column = read_column(pd.Series(given))
     return column if sample.rows is None else column.take(sample.rows)

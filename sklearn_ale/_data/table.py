@@ -71,6 +71,18 @@ class Table(ABC):
         """For each row, how many earlier rows have the same index label."""
         return np.zeros(self.n_rows, dtype=np.intp)
 
+    def loose_columns(self) -> list[int]:
+        """The columns of strings or objects, whose dtype does not tell their kind."""
+        return list(range(self.n_columns)) if self.native.dtype.kind in "OU" else []
+
+    def time_columns(self) -> list[int]:
+        """The columns whose dtype allows timestamps."""
+        return list(range(self.n_columns)) if self.native.dtype.kind in "OM" else []
+
+    def renumbered(self) -> Self | None:
+        """If its index only numbers the rows: a table whose copies count from zero."""
+        return None
+
     def copy_native(self) -> Any:
         """A copy for code that may write to its input."""
         return self.edited(np.arange(self.n_rows), [])
@@ -87,12 +99,14 @@ class ArrayTable(Table):
         return type(self)(self.native[:, columns])
 
     def like_column(self, index: int, values: np.ndarray) -> Self:
+        if self.native.dtype.kind == "U":  # at their own length, not cut to the array's
+            return type(self)(values.astype(str)[:, None])
         if self.native.dtype == object:
             values = as_objects(values, self.column(index))
         return type(self)(values.astype(self.native.dtype)[:, None])
 
     def as_float(self, columns: Sequence[int]) -> Self:
-        if self.native.dtype == object:
+        if self.native.dtype.kind in "OU":
             return self
         return type(self)(self.native.astype(np.float64))
 

@@ -169,13 +169,18 @@ class Estimate:
             np.moveaxis(covered, dimension, 0)[~points] = False
         return covered.ravel()
 
-    def missing(self) -> np.ndarray | None:
-        """The effect of a missing value, on the curve's scale."""
+    @property
+    def unplaced_tally(self) -> Tally:
+        """The sums of a curve's missing and infinite values."""
         axis = self.cells.axes[0]
-        if self.is_pair or not self.tally.weight[axis.missing_bin]:
+        return self.tally.take(slice(axis.missing_bin, axis.outside_bin))
+
+    def unplaced(self) -> np.ndarray | None:
+        """Their effects on the curve's scale, (n_outputs, 3); NaN where no row is."""
+        if self.is_pair or not (own := self.unplaced_tally).weight.any():
             return None
-        anchor = getattr(axis, "anchor", 0)
-        return self.tally.mean[0, :, axis.missing_bin] + self.values[:, anchor]
+        anchor = self.values[:, [getattr(self.cells.axes[0], "anchor", 0)]]
+        return np.where(own.weight > 0, own.mean[0] + anchor, np.nan)
 
 
 def sum_from_zero(steps: np.ndarray, axis: int) -> np.ndarray:

@@ -10,11 +10,11 @@ def importance(estimate: Estimate) -> np.ndarray:
     """The standard deviation of the effect over the rows, less its noise."""
     mean, variance = _moments(estimate, estimate.values)
     variance = (variance - estimate.noise).clip(0)
-    missing = estimate.missing()
-    if missing is not None:
-        weight = estimate.tally.weight[estimate.cells.axes[0].missing_bin]
-        share = weight / (weight + estimate.total_weight)
-        variance = (1 - share) * (variance + share * (missing - mean) ** 2)
+    if (unplaced := estimate.unplaced()) is not None:
+        weights = np.append(estimate.total_weight, estimate.unplaced_tally.weight)
+        shares = weights / weights.sum()
+        means = np.column_stack([mean, np.nan_to_num(unplaced)])
+        variance = shares[0] * variance + (means.T - means @ shares).T ** 2 @ shares
     return np.sqrt(variance)
 
 

@@ -11,19 +11,22 @@ from typing import Any
 import numpy as np
 
 from .._data.sample import Sample
-from .._models.response import Response, make_response
+from .._models.response import Response
+from .._models.scales import for_model
 from .._result.effect import Band, Effect
 from .options import Options
 
 
-def held_out(folds: Mapping[str, Any], sample: Sample, options: Options) -> Sample:
+def held_out(
+    folds: Mapping[str, Any], sample: Sample, options: Options, by: Any
+) -> Sample:
     """The rows that some fold holds out, which are those to build the grid on."""
     if not {"estimator", "indices"} <= set(folds):
         raise ValueError(
             "cv_results needs the keys 'estimator' and 'indices'. Call cross_validate "
             "with return_estimator=True and return_indices=True."
         )
-    if sample.groups is not None or options.confidence_level or options.n_refits:
+    if by is not None or options.confidence_level or options.n_refits:
         raise ValueError(
             "Folds show their own spread, and take no by, confidence_level or "
             "n_refits. For those, use from_estimator or pass one fitted estimator."
@@ -45,7 +48,7 @@ def by_fold(
     responses, parts = [], []
     for model, test in zip(folds["estimator"], folds["indices"]["test"], strict=True):
         if len(rows := _positions(sample, test)):
-            responses.append(make_response(model, first.scale, sample))
+            responses.append(for_model(first, model))
             parts.append(rows)
     if any(own.class_list != first.class_list for own in responses):
         raise ValueError(

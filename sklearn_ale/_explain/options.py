@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state, check_scalar
 
 from .._limits import MAX_GRID_VALUES, check_limit
 
-_SCALES = ("auto", "predict", "predict_proba", "decision_function", "log_odds")
+_SCALES = ("auto", "predict", "predict_proba", "decision_function", "log_odds", "log")
 _CHOICES = {
     "response_method": _SCALES,
     "grid": ("quantile", "uniform"),
@@ -28,6 +28,7 @@ class Options:
     """
 
     categorical_features: Any
+    one_hot: Any
     feature_names: Any
     response_method: str
     percentiles: tuple[float, float]
@@ -64,6 +65,12 @@ class Options:
             check_choice(getattr(self, name), name, choices)
         for kind in self.comparisons:
             check_choice(kind, "Each entry of compare", ("pd", "marginal"))
+        is_auto = isinstance(self.one_hot, str) and self.one_hot == "auto"
+        if not (is_auto or isinstance(self.one_hot, Mapping | None)):
+            raise ValueError(
+                "one_hot must be 'auto', None, or a dict from a feature's name to its "
+                f"dummy columns. Got {self.one_hot!r}."
+            )
         self._check_grid()
         self._check_bands()
         _check_auto_or_integer(self.batch_size, "batch_size", minimum=1)

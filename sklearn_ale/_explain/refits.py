@@ -19,7 +19,8 @@ from .._models.fitting import (
     settled,
     weight_keyword,
 )
-from .._models.response import make_response
+from .._models.scales import for_model
+from .._models.walk import transform_through
 from .._result.effect import Band, Effect
 from .._scan.scanner import Scanner
 from .._scan.workers import Workers
@@ -64,7 +65,7 @@ class Bootstrap:
     def replicate(self, terms: Sequence[Term], seed: int) -> list[np.ndarray]:
         """One refit's values for each effect, followed by those of its groups."""
         model, options = self._refit(seed), self.options
-        response = make_response(model, self.response.scale, self.sample)
+        response = for_model(self.response, model)
         how = options.method, options.batch_size, Workers(model, n_jobs=1)
         scanner = Scanner([response], self.sample, terms, *how)
         effects = make_effects(Estimates(scanner, options), terms)
@@ -81,6 +82,7 @@ class Bootstrap:
         else:  # a model that takes no weights gets them as chances of being drawn
             rows = self._draw(rng, None if weights is None else weights / weights.sum())
         X = sample.table.edited(sample.table_rows(rows), [])
+        X = transform_through(self.response.front, X)
         try:
             model.fit(X, self.y[rows], **keywords)
         except Exception as error:
@@ -126,7 +128,7 @@ def _level_codes(study: Study) -> list[np.ndarray]:
     """The codes of each column whose levels a refit must know to explain all rows."""
     sample, roles = study.sample, study.roles
     found = []
-    for index in sorted(roles.used):
+    for index in sorted(study.used):
         column = sample.column(index)
         if roles.is_categorical(index, column):
             codes, labels = column.levels()

@@ -29,7 +29,7 @@ def explain(
     terms = study.build_terms([*entries, *candidates])
     bootstrap = refits.Bootstrap(study) if options.n_refits else None
     scanner = study.scanner(terms)
-    n_values = len(scanner.sample) * study.response.known_outputs
+    n_values = len(scanner.sample) * len(study.response.outputs)
     remember &= n_values <= _REMEMBERED_VALUES
     extras: dict[str, Task] = {"unmoved": ((), keep_rows)} if remember else {}
     if "marginal" in options.comparisons:

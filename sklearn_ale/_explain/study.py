@@ -1,7 +1,8 @@
 """Check one call's arguments and build its grids, before any heavy work."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from itertools import combinations
 from math import comb, prod
 from numbers import Integral
@@ -9,8 +10,8 @@ from typing import Any
 
 from .._data.features import FeatureIndex
 from .._data.frames import as_table
-from .._data.sample import make_sample
-from .._grid.axis import Term
+from .._data.sample import make_sample, with_groups
+from .._grid.axis import NumericAxis, Term
 from .._grid.builder import GridBuilder
 from .._limits import (
     MAX_PAIR_CELLS,
@@ -19,11 +20,19 @@ from .._limits import (
     MAX_RESULT_VALUES,
     check_limit,
 )
-from .._models.response import make_response
+from .._models.response import Response
 from .._models.roles import Roles
+from .._models.scales import make_response, tried
 from .._scan.scanner import Scanner
 from .._scan.workers import Workers
 from . import folds
+from .kinds import (
+    holds_numbers,
+    reads_as_numbers,
+    responds_to_cycle,
+    takes_infinity,
+    why_not_levels,
+)
 from .options import Options
 
 _COARSER = "Lower grid_resolution, or list fewer levels in custom_values."
@@ -46,31 +55,80 @@ class Study:
         table = as_table(X)
         self.options, self.y = options, y
         self.index = FeatureIndex(table, options.feature_names)
+        sample = make_sample(table, self.index, sample_weight, options.one_hot)
         declared = self.index.declared_categorical(options.categorical_features)
-        self.sample = make_sample(table, self.index, sample_weight, by)
         self.folds = estimator if isinstance(estimator, Mapping) else None
         if self.folds is not None:
-            self.sample = folds.held_out(self.folds, self.sample, options)
+            sample = folds.held_out(self.folds, sample, options, by)
             estimator = self.folds["estimator"][0]
         if options.n_refits and y is None:
             raise ValueError("n_refits needs the target to refit on: pass y as well.")
-        self.response = make_response(estimator, options.response_method, self.sample)
-        self.roles = Roles(estimator, table, declared)
+        self.sample = with_groups(sample, self.index, by)
+        self.response = make_response(estimator, options.response_method, table)
+        self.roles, self._is_tried = Roles(self.response, sample, declared), False
+        self.used = {self.index.feature_of(column) for column in self.roles.used}
+        self._find_numbers_in_text()
         self.workers = Workers(estimator, options.n_jobs, options.verbose)
+        # What `features=None` has left out, and why.
+        self.skipped: dict[str, str] = {}
 
-    def output_names(self) -> list[Any]:
-        """A regressor has to predict one row to tell its number of outputs."""
-        n_outputs = self.response.known_outputs
-        if self.response.classes is None:
-            row = self.sample.take(slice(1)).table.copy_native()
-            n_outputs = len(self.response(row))
-        return self.response.output_names(n_outputs)
+    def tried(self) -> Response:
+        """Call the model on a few rows. That waits until the cheap checks are done."""
+        if not self._is_tried:
+            self.response, self.sample = tried(self.response, self.sample)
+            self._is_tried = True
+        return self.response
+
+    def _find_numbers_in_text(self) -> None:
+        loose = set(self.sample.table.loose_columns()) & self.used
+        free = (index for index in loose if not self.roles.is_encoded(index))
+        if likely := [index for index in free if holds_numbers(self.sample, index)]:
+            response = self.tried()
+            found = {i for i in likely if reads_as_numbers(response, self.sample, i)}
+            self.sample = replace(self.sample, numbers_in_text=found)
 
     def entries(self, features: Any) -> Entries:
-        """One entry per feature or pair. None means each column that the model uses."""
-        if features is None:
-            return [(index,) for index in sorted(self.roles.used)]
-        return self.index.read_all(features, "features")
+        """One entry per feature or pair. None means each feature worth explaining."""
+        if features is not None:
+            return self.index.read_all(features, "features")
+        entries, times = [], set(self.sample.table.time_columns())
+        for index in self.sample.features():
+            if reason := self._why_skipped(index):
+                self.skipped[self.index.name(index)] = reason
+            else:
+                entries += [index, *(self._cycles(index) if index in times else ())]
+        return [(index,) for index in entries]
+
+    def _why_skipped(self, index: int) -> str | None:
+        if index not in self.used:
+            return "the model does not use it"
+        if index in self.roles.free_text:
+            return "free text"
+        if index in self._custom or not self.roles.may_be_categorical(index):
+            return None
+        column = self.sample.column(index)
+        return (
+            why_not_levels(column) if self.roles.is_categorical(index, column) else None
+        )
+
+    def _cycles(self, index: int) -> list[int]:
+        if self.sample.column(index).values.dtype.kind != "M" or self.roles.is_encoded(
+            index
+        ):
+            return []
+        free = (
+            i
+            for i in self.index.cycles_of(index)
+            if self.index.position(self.index.name(i)) == i
+        )
+        return [i for i in free if responds_to_cycle(self.tried(), self.sample, i)]
+
+    @cached_property
+    def _custom(self) -> dict[int, Any]:
+        return {
+            self.index.position(feature, "custom_values"): values
+            for feature, values in (self.options.custom_values or {}).items()
+        }
 
     def pairs(self, pairs: Any, entries: Entries) -> Entries:
         """The listed pairs; for "all" or a number, every pair of the curves."""
@@ -93,27 +151,34 @@ class Study:
     def build_terms(self, entries: Entries) -> list[Term]:
         """Give each entry its axes. Integer columns may become floats to hold them."""
         if not entries:
-            raise ValueError("There is no feature to explain. Name at least one.")
+            why = "".join(
+                f" {name!r} was skipped: {why}."
+                for name, why in [*self.skipped.items()][:3]
+            )
+            raise ValueError(f"There is no feature to explain. Name at least one.{why}")
         _check_n_pairs(sum(len(entry) == 2 for entry in entries))
         options = self.options
-        custom = {
-            self.index.position(feature, "custom_values"): values
-            for feature, values in (options.custom_values or {}).items()
-        }
         builder = GridBuilder(
             self.sample,
-            self.index.names,
+            self.index.name,
             self.roles.is_categorical,
-            self.roles.used,
+            self.used,
             options.grid_resolution,
             options.grid,
             options.percentiles,
-            custom,
+            self._custom,
             options.is_steady,
         )
         mapper = partial(self.workers.map_columns, self.sample)
         terms, self.sample = builder.build(entries, mapper)
         self._check_size(terms)
+        self.tried()
+        self._check_size(terms)  # again, now that the number of outputs is known
+        for axis in {axis for term in terms for axis in term}:
+            if isinstance(axis, NumericAxis) and axis.counts_infinite:
+                axis.counts_infinite = takes_infinity(
+                    self.response, self.sample, axis.index
+                )
         return terms
 
     def scanner(self, terms: Sequence[Term]) -> Scanner:
@@ -134,7 +199,7 @@ class Study:
                     check_limit(size, MAX_PAIR_CELLS_WITH_BAND, what, _COARSER)
         n_copies = (1 + len(self.sample.group_labels)) * (1 + self.options.n_refits)
         check_limit(
-            sum(sizes) * self.response.known_outputs * n_copies,
+            sum(sizes) * len(self.response.outputs) * n_copies,
             MAX_RESULT_VALUES,
             "The result would hold {} grid values, over all classes, groups and refits",
             "Ask for fewer effects at a time, or lower grid_resolution.",

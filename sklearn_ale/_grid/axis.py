@@ -2,12 +2,14 @@
 
 An axis has grid values (*points*), *steps* between neighbouring points, and *bins*
 that hold the rows: the intervals of a numeric axis, the levels of a categorical one.
-Two more bins follow those, for missing numbers and for rows off the grid.
+Three more bins follow those, for the numbers that no grid holds (`UNPLACED`), and a
+last one for rows that are left out.
 """
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -16,11 +18,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from .._data.column import Column, as_numbers, label_keys, read_column, with_timezone
+from .._data.cycles import Cycle
 from .._data.table import Table
 from .search import Intervals, distance
 
 # A stop at which the row keeps its own value.
 STAY = -1
+UNPLACED = (np.nan, -np.inf, np.inf)
 
 
 class Steps(NamedTuple):
@@ -67,7 +71,7 @@ class Placement:
 
 @dataclass(eq=False)
 class Axis(ABC):
-    """The grid of one column. `donor` holds `values` in the container's own dtype."""
+    """The grid of one feature. `donor` holds `values` as the container's columns do."""
 
     index: int
     name: str
@@ -86,6 +90,14 @@ class Axis(ABC):
     shares: np.ndarray = field(default_factory=lambda: np.zeros(0), kw_only=True)
     # On a pair's axis under the steady rule: the finer one of the feature's curve.
     for_curve: Axis | None = field(default=None, kw_only=True)
+    # The table's columns that a move sets, and the cycle if it sets only that part.
+    columns: tuple[int, ...] = field(default=(), kw_only=True)
+    cycle: Cycle | None = field(default=None, kw_only=True)
+    # Rows of the table on which to check a fast path.
+    telling_rows: Sequence[int] = field(default=(), kw_only=True)
+
+    def __post_init__(self) -> None:
+        self.columns = self.columns or (self.index,)
 
     @property
     def n_points(self) -> int:
@@ -106,7 +118,7 @@ class Axis(ABC):
 
     @property
     def outside_bin(self) -> int:
-        return self.n_bins + 1
+        return self.n_bins + len(UNPLACED)
 
     def take_steps(self, steps: np.ndarray, numbers: Any) -> Steps:
         """Move rows, whose own values are `numbers`, across any steps."""
@@ -146,12 +158,14 @@ class Axis(ABC):
 
 @dataclass(eq=False)
 class NumericAxis(Axis):
-    """Intervals between rising `values`. Missing values are moved to point `anchor`."""
+    """Intervals between rising `values`. Unplaced ones are moved to point `anchor`."""
 
     anchor: int = 0
     timezone: Any = None
     # The edges do not fit the column's integer dtype.
     needs_floats: bool = False
+    # Whether infinite values have an effect of their own, or else are left out.
+    counts_infinite: bool = field(default=False, kw_only=True)
 
     is_categorical = False
     n_stops = 2
@@ -161,10 +175,12 @@ class NumericAxis(Axis):
         return max(self.n_steps, 1)
 
     def locate(self, column: Column) -> Placement:
+        # A missing timestamp counts once, on the trend, and not again on its cycles.
+        missing_bin = self.outside_bin if self.cycle else self.missing_bin
         if column.is_all_missing:
             point = np.zeros(len(column.values), dtype=np.intp)
             zeros = np.zeros(len(point))
-            return Placement(self, point + self.missing_bin, point, zeros, zeros)
+            return Placement(self, point + missing_bin, point, zeros, zeros)
         intervals, numbers = self._comparable(column)
         edges, inside = intervals.edges, numbers
         if column.missing is not None:
@@ -175,8 +191,11 @@ class NumericAxis(Axis):
             inside = inside.clip(edges[0], edges[-1])
         point = intervals.find(inside)
         bins = point if outside is None else np.where(outside, self.outside_bin, point)
+        if outside is not None and self.counts_infinite:
+            for own_bin, value in enumerate(UNPLACED[1:], self.missing_bin + 1):
+                bins[numbers == value] = own_bin
         if column.missing is not None:
-            bins = np.where(column.missing, self.missing_bin, bins)
+            bins = np.where(column.missing, missing_bin, bins)
         return Placement(self, bins, point, intervals.fractions(inside, point), numbers)
 
     @cached_property
@@ -208,8 +227,9 @@ class NumericAxis(Axis):
         stops[1][numbers == edges.take(stops[1])] = STAY
         stops[0][numbers == edges[0]] = STAY
         if placement.bins is not placement.point:
-            stops[:, placement.bins >= self.n_bins] = STAY
-            stops[0, placement.bins == self.missing_bin] = self.anchor
+            is_off = placement.bins >= self.n_bins
+            stops[:, is_off] = STAY
+            stops[0, is_off & (placement.bins < self.outside_bin)] = self.anchor
         return stops
 
     def bin_steps(self) -> np.ndarray:
@@ -237,6 +257,9 @@ class NumericAxis(Axis):
 class LevelAxis(Axis):
     """Levels in the order of `values`. A row steps to both of its neighbours."""
 
+    # For new rows, whose column may have another dtype than the explained one had.
+    is_lenient: bool = field(default=False, kw_only=True)
+
     is_categorical = True
     n_stops = 3
 
@@ -248,14 +271,24 @@ class LevelAxis(Axis):
     def _positions(self) -> dict[Any, int]:
         return {key: i for i, key in enumerate(label_keys(self.values))}
 
+    @cached_property
+    def _spellings(self) -> dict[str, int]:
+        known = self._positions.items() if self.is_lenient else ()
+        return {_spelling(key): i for key, i in known if key is not None}
+
+    def _position(self, key: Any) -> int:
+        if key in self._positions or key is None:
+            return self._positions.get(key, self.outside_bin)
+        return self._spellings.get(_spelling(key), self.outside_bin)
+
     def locate(self, column: Column) -> Placement:
         codes, labels = column.levels()
-        found = [self._positions.get(k, self.outside_bin) for k in label_keys(labels)]
+        found = list(map(self._position, label_keys(labels)))
         bins = np.array(found).take(codes)
         return Placement(self, bins, np.minimum(bins, self.n_steps))
 
     def stops(self, placement: Placement) -> np.ndarray:
-        by_bin = np.full((3, self.n_bins + 2), STAY)
+        by_bin = np.full((3, self.outside_bin + 1), STAY)
         by_bin[0, 1 : self.n_bins] = np.arange(self.n_steps)
         by_bin[2, : self.n_steps] = np.arange(1, self.n_bins)
         return by_bin.take(placement.bins, axis=1)
@@ -281,6 +314,14 @@ def axis_from_values(
 ) -> Axis:
     """The axis behind a result's `grid_values`, good for placing rows."""
     if categorical:
-        return LevelAxis(index, name, values)
+        return LevelAxis(index, name, values, is_lenient=True)
     column = read_column(values)
-    return NumericAxis(index, name, column.values, timezone=column.timezone)
+    return NumericAxis(
+        index, name, column.values, timezone=column.timezone, counts_infinite=True
+    )
+
+
+def _spelling(key: Any) -> str:
+    """What a level has in common with itself in another dtype: 1, 1.0 and "1"."""
+    is_short = isinstance(key, float) and key % 1 != 0 and abs(key) < 1e38
+    return str(np.float32(key) if is_short else key).removesuffix(".0")

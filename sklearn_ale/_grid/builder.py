@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._data.column import Column, as_numbers
 from .._data.sample import Sample
@@ -24,7 +25,7 @@ class GridBuilder:
     """The options are the public ones. `custom` is `custom_values` by position."""
 
     sample: Sample
-    names: list[str]
+    name_of: Callable[[int], str]
     is_categorical: Callable[[int, Column], bool]
     used: Container[int]
     resolution: int | str
@@ -42,19 +43,30 @@ class GridBuilder:
             for index in entry:
                 orders[index].add(len(entry))
         read = mapper(lambda index: self._read(index, orders[index]), orders)
-        found = dict(zip(orders, read, strict=True))
+        found, telling = {}, {}
+        for index, (own, rows) in zip(orders, read, strict=True):
+            found[index], telling[index] = own, self.sample.table_rows(rows)
         levels = {i: own for i, own in found.items() if isinstance(own, Levels)}
         for index, axis in self._level_axes(levels).items():
             found[index] = {1: axis, 2: axis}
         terms = [tuple(found[i][len(entry)] for i in entry) for entry in wanted]
-        numeric = {a for term in terms for a in term if isinstance(a, NumericAxis)}
+        axes = {axis for term in terms for axis in term}
+        for axis in axes:
+            axis.telling_rows = telling[axis.index]
+        numeric = {a for a in axes if isinstance(a, NumericAxis) and not a.cycle}
         return terms, self._attach_donors(numeric)
 
-    def _read(self, index: int, orders: set[int]) -> Levels | dict[int, Axis]:
-        """A column's levels, or its numeric axis for curves (1) and for pairs (2)."""
+    def _read(self, index: int, orders: set[int]) -> tuple[Any, list[int]]:
+        """A column's levels or numeric axes, and its telling rows."""
         column = self.sample.column(index)
         if self.is_categorical(index, column) or column.is_all_missing:
-            return self._levels(index, column)
+            return self._levels(index, column), column.telling_rows()
+        return self._numeric_axes(index, column, orders), column.telling_rows()
+
+    def _numeric_axes(
+        self, index: int, column: Column, orders: set[int]
+    ) -> dict[int, Axis]:
+        """The axis for curves (1) and for pairs (2)."""
         ordered = self._rows_in_range(index, column)
         is_auto = isinstance(self.resolution, str) and index not in self.custom
         if not is_auto:  # on a given grid, curves and pairs share one axis
@@ -68,7 +80,7 @@ class GridBuilder:
         return axes
 
     def _rows_in_range(self, index: int, column: Column) -> SortedColumn:
-        name = self.names[index]
+        name = self.name_of(index)
         ordered = SortedColumn.of(column, self.sample.weights)
         if len(ordered) and index in self.custom:
             ordered = ordered.between(
@@ -96,17 +108,26 @@ class GridBuilder:
         edges, reported = _join_empty_intervals(edges, ordered)
         median = as_numbers(ordered.quantiles(np.array([0.5]))).astype(np.float64)
         anchor = int(np.argmin(abs(as_numbers(edges) - median)))
-        is_cast = edges.dtype != column.values.dtype
-        own = index, self.names[index], edges, None, reported, anchor, column.timezone
-        return (
-            ClockAxis(*own, is_cast, period) if period else NumericAxis(*own, is_cast)
+        is_cast, cycle = edges.dtype != column.values.dtype, self.sample.cycle(index)
+        own = index, self.name_of(index), edges, None, reported, anchor, column.timezone
+        if cycle and (is_cast or edges[0] < 0 or edges[-1] >= cycle.length):
+            raise ValueError(f"custom_values for {own[1]!r} must be among 0 to 23.")
+        if period:
+            return ClockAxis(*own, is_cast, period)
+        is_cut = index in self.custom or tuple(self.percentiles) != (0, 1)
+        return NumericAxis(
+            *own,
+            is_cast and index not in self.sample.numbers_in_text,
+            counts_infinite=not is_cut and bool(np.isinf(column.values).any()),
+            columns=self.sample.columns_of(index),
+            cycle=cycle,
         )
 
     def _edges(
         self, index: int, column: Column, ordered: SortedColumn, order: int, period: Any
     ) -> np.ndarray:
         if index in self.custom:
-            return custom_edges(self.custom[index], column, self.names[index])
+            return custom_edges(self.custom[index], column, self.name_of(index))
         is_auto = isinstance(self.resolution, str)
         if is_auto:
             n_intervals = auto_intervals(len(ordered), order == 2, self.is_steady)
@@ -134,23 +155,25 @@ class GridBuilder:
 
     def _levels(self, index: int, column: Column) -> Levels:
         levels = Levels.of(column)
-        if index in self.used:
+        if self._is_used(index):
             is_listed = np.iterable(self.custom.get(index))
             check_limit(
                 len(self.custom[index] if is_listed else levels.labels),
                 MAX_LEVELS,
-                f"Feature {self.names[index]!r} has {{}} levels",
+                f"Feature {self.name_of(index)!r} has {{}} levels",
                 "If it is an ID or free text, leave it out of `features`. Otherwise "
                 "list the levels of interest in custom_values.",
             )
         return levels
 
     def _level_axes(self, levels: dict[int, Levels]) -> dict[int, LevelAxis]:
-        orders, unordered = {}, {}
+        orders, unordered, features = {}, {}, self.sample.features() if levels else []
         for index, own in levels.items():
-            is_moot = self.sample.table.n_columns == 1 or index not in self.used
+            is_moot = features == [index] or not self._is_used(index)
             if index in self.custom:
-                orders[index] = own.custom_order(self.custom[index], self.names[index])
+                orders[index] = own.custom_order(
+                    self.custom[index], self.name_of(index)
+                )
             elif own.is_ordered or is_moot:
                 orders[index] = np.arange(len(own.labels))
             else:
@@ -165,18 +188,23 @@ class GridBuilder:
             orders |= {index: orders[index][order] for index, order in similar.items()}
         axes = {}
         for index, order in orders.items():
+            if self.sample.cycle(index) and len(order) > 1:  # the trend has NaT
+                order = order[~pd.isna(levels[index].labels[order])]
             axes[index] = levels[index].axis(
-                index, self.names[index], order, self.sample
+                index, self.name_of(index), order, self.sample
             )
-            if index in self.used and not (
+            if self._is_used(index) and not (
                 index in self.custom or levels[index].is_ordered
             ):
                 totals = np.bincount(levels[index].codes, self.sample.weights)[order]
                 axes[index].shares = totals / totals.sum()
         return axes
 
+    def _is_used(self, index: int) -> bool:
+        return self.sample.columns_of(index)[0] in self.used
+
     def _columns(self) -> Iterator[tuple[int, Column, bool]]:
-        for index in range(self.sample.table.n_columns):
+        for index in self.sample.features():
             column = self.sample.column(index)
             yield index, column, self.is_categorical(index, column)
 

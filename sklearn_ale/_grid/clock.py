@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .._data.column import Column, as_numbers
+from .._data.cycles import from_local, to_local
 from .axis import STAY, NumericAxis, Placement, Steps
 from .edges import SortedColumn
 from .search import distance
@@ -89,17 +89,22 @@ class ClockAxis(NumericAxis):
         return Steps(ends.reshape(2, -1), targets, stretch)
 
     def _local(self, numbers: np.ndarray) -> np.ndarray:
-        """What the local clock shows at these instants."""
-        if self.timezone is None:
-            return numbers
-        zoned = pd.DatetimeIndex(numbers.view(self.values.dtype), tz="UTC")
-        return zoned.tz_convert(self.timezone).tz_localize(None).asi8
+        return as_numbers(to_local(numbers.view(self.values.dtype), self.timezone))
 
-    def _instants(self, local: np.ndarray, nonexistent: str) -> np.ndarray:
-        times = local.view(self.values.dtype)
-        if self.timezone is None:
-            return times
-        is_first = np.ones(times.size, dtype=bool)  # of an hour that comes twice
-        index = pd.DatetimeIndex(times.ravel())
-        zoned = index.tz_localize(self.timezone, is_first, nonexistent)
-        return zoned.values.reshape(times.shape)
+    def _instants(self, local: np.ndarray, skipped: str) -> np.ndarray:
+        return from_local(local.view(self.values.dtype), self.timezone, skipped)
+
+
+def moved_times(column: Column, stops: dict[Placement, np.ndarray]) -> np.ndarray:
+    """Timestamps after moves of their cycles, and perhaps first of their trend."""
+    times = column.values.copy()
+    for placement in sorted(stops, key=lambda own: own.axis.cycle is not None):
+        axis, points = placement.axis, stops[placement]
+        rows = np.flatnonzero((points != STAY) & ~np.isnat(times))
+        values = axis.values if placement.targets is None else placement.targets
+        if axis.cycle and len(rows):
+            counts = axis.cycle.counts_of(values)[points[rows]]
+            times[rows] = axis.cycle.moved(times[rows], counts, column.timezone)
+        elif len(rows):
+            times[rows] = values[points[rows]]
+    return times

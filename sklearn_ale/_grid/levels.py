@@ -67,8 +67,10 @@ class Levels:
         self, index: int, name: str, order: np.ndarray, sample: Sample
     ) -> LevelAxis:
         rows = sample.table_rows(self.examples[order])
-        donor = sample.table.take(rows).select(np.array([index]))
-        return LevelAxis(index, name, self.labels[order], donor)
+        columns, cycle = sample.columns_of(index), sample.cycle(index)
+        donor = None if cycle else sample.table.take(rows).select(np.array(columns))
+        labels = self.labels[order]
+        return LevelAxis(index, name, labels, donor, columns=columns, cycle=cycle)
 
 
 def _commonest_marker(objects: np.ndarray, missing: np.ndarray) -> int:

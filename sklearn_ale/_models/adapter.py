@@ -52,9 +52,28 @@ class Adapter:
         """The positions of the inputs that it treats as unordered levels."""
         return []
 
-    def margin(self, model: Any) -> Callable[[Any], Any] | None:
-        """A function that gives a classifier's score before the link."""
-        return getattr(model, "decision_function", None)
+    def input_names(self, model: Any) -> Sequence[str] | None:
+        """The names of the columns that it was fitted on, in their order."""
+        return getattr(model, "feature_names_in_", None)
+
+    def reads_text(self, model: Any) -> bool:
+        """Whether it is a step that takes documents apart into words."""
+        return False
+
+    def classes(self, model: Any) -> Any:
+        """The classes of a classifier that scikit-learn does not know as one."""
+        return (
+            None
+            if hasattr(model, "__sklearn_tags__")
+            else getattr(model, "classes_", None)
+        )
+
+    def methods(self, model: Any) -> dict[str, Callable[[Any], Any] | None]:
+        """How to ask for an output, wherever the method of that name will not do.
+
+        "margin" is the score before the link. None says that there is no such output.
+        """
+        return {"margin": getattr(model, "decision_function", None)}
 
     def score_names(self, model: Any) -> list[str] | None:
         """Names for a classifier's decision scores, unless they are its classes."""

@@ -68,11 +68,21 @@ class InputEncoder:
         known = {
             key: code for code, key in enumerate(label_keys(levels)) if key is not None
         }
-        codes, labels = table.column(index).levels()
+        column = table.column(index)
+        codes, labels = column.levels()
         keys = label_keys(labels)
         if self.refuses_unknown and any(k is not None and k not in known for k in keys):
             raise Unsupported("X has levels that the model was not trained on")
-        return np.array([known.get(key, np.nan) for key in keys], float)[codes]
+        found = np.array([known.get(key, np.nan) for key in keys], float)[codes]
+        # To scikit-learn's encoder only NaN is missing, and None is a level like
+        # others.
+        as_level = [code for code, level in enumerate(levels) if level is None]
+        if as_level and column.missing is not None:
+            if column.objects is not None:
+                found[[value is None for value in column.objects]] = as_level[0]
+            elif not isinstance(table.native, pd.DataFrame):
+                found[column.missing] = as_level[0]
+        return found
 
 
 def as_matrix(table: Table) -> Any:

@@ -166,7 +166,11 @@ def _one_hot_widths(encoder: Any) -> np.ndarray:
 
 
 def _imputed(imputer: Any, lineage: Lineage) -> Lineage:
-    kept = np.flatnonzero(~pd.isna(imputer.statistics_) | imputer.keep_empty_features)
+    # Only NaN marks a column that it drops. None can be the commonest value.
+    is_empty = np.array(
+        [isinstance(v, float) and np.isnan(v) for v in imputer.statistics_.tolist()]
+    )
+    kept = np.flatnonzero(~is_empty | imputer.keep_empty_features)
     parts = [lineage.pick(kept)]
     if imputer.add_indicator:
         parts.append(lineage.pick(imputer.indicator_.features_, intact=False))

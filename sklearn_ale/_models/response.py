@@ -1,26 +1,20 @@
 """From an estimator or a function to numbers, shaped (n_outputs, n_rows)."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit, softmax
-from sklearn.base import is_classifier, is_regressor
-from sklearn.utils.validation import check_is_fitted
+from scipy.special import logit
 
-from .._data.sample import Sample
 from .adapter import adapter_for
 from .walk import flatten, transform_through
-
-_MULTI_LABEL = (
-    "Multiclass-multioutput and multi-label classifiers are not supported. Pass a "
-    "function that returns the probabilities to explain, one column each."
-)
 
 
 @dataclass(frozen=True)
 class Response:
-    """What is explained.
+    """What is explained. `scales.make_response` settles the fields.
 
     `scale` is the resolved `response_method`. `source` is what the model is asked
     for: a method's name, "margin", or "call" for a plain function.
@@ -30,124 +24,57 @@ class Response:
     scale: str
     source: str
     classes: np.ndarray | None = None
+    # The columns of X in the order of `fit`, if X has others or another order.
+    columns: np.ndarray | None = None
+    outputs: tuple[Any, ...] = (0,)
+    # Whether each row is in exactly one of the classes.
+    is_exclusive: bool = False
 
     def __call__(self, X: Any) -> np.ndarray:
-        raw = _as_outputs(self._ask(X), X.shape[0])
-        if self.is_binary and len(raw) > 1:
-            self._check_binary(raw)
-        return self.rescale(raw)
+        return self.rescale(self.raw(X))
+
+    def raw(self, X: Any) -> np.ndarray:
+        return as_outputs(self.ask(X), X.shape[0])
+
+    def ask(self, X: Any) -> Any:
+        steps, method = self._method
+        return method(transform_through(steps, X))
 
     def rescale(self, raw: np.ndarray) -> np.ndarray:
         """Turn the source's values, outputs on the last axis but one, to the scale."""
-        if self.scale == "log_odds" and raw.shape[-2] > 1:
-            with np.errstate(divide="ignore", invalid="ignore"):
-                raw = _log_odds(raw if self.source == "margin" else np.log(raw))
-        elif self.scale == "log_odds" and self.source == "predict_proba":
-            raw = logit(raw)
-        return raw[..., -1:, :] if self.is_binary else raw
+        is_margin = self.source == "margin"
+        # The scan reports what has no logarithm, together with its row.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if self.scale == "log_odds" and self.is_exclusive and raw.shape[-2] > 1:
+                raw = _log_odds(raw if is_margin else np.log(raw))
+            elif self.scale in ("log_odds", "log") and not is_margin:
+                raw = np.log(raw) if self.scale == "log" else logit(raw)
+        return raw[..., -len(self.outputs) :, :]
 
     @property
-    def is_binary(self) -> bool:
-        return self.classes is not None and len(self.classes) == 2
+    def steps(self) -> list[Any]:
+        """All that makes the output in turn, with the final model last."""
+        return [*self.front, *flatten(self.model)]
 
     @property
     def class_list(self) -> list[Any] | None:
         return None if self.classes is None else self.classes.tolist()
 
     @property
-    def known_outputs(self) -> int:
-        """The number of outputs, as far as can be told without predicting."""
-        return 1 if self.classes is None or self.is_binary else len(self.classes)
+    def front(self) -> list[Any]:
+        return [] if self.columns is None else [self.columns]
 
-    def output_names(self, n_outputs: int) -> list[Any]:
-        """The class of each output, or its number."""
-        if self.classes is None:
-            return list(range(n_outputs))
-        classes = self.classes.tolist()
-        if len(classes) == 2:
-            return classes[1:]
-        final = flatten(self.model)[-1]
-        names = adapter_for(final).score_names(final)
-        if names and self.scale == "decision_function":
-            return names
-        return classes if len(classes) == n_outputs else list(range(n_outputs))
-
-    def _ask(self, X: Any) -> Any:
+    @cached_property
+    def _method(self) -> tuple[list[Any], Callable[[Any], Any]]:
         if self.source == "call":
-            return self.model(X)
-        if self.source != "margin":
-            return getattr(self.model, self.source)(X)
-        *steps, final = flatten(self.model)
-        margin = adapter_for(final).margin(final)
-        assert margin is not None
-        return margin(transform_through(steps, X))
+            return self.front, self.model
+        *steps, final = self.steps
+        if own := adapter_for(final).methods(final).get(self.source):
+            return steps, own
+        return self.front, getattr(self.model, self.source)
 
-    def _check_binary(self, raw: np.ndarray) -> None:
-        """A multi-label model has the same `classes_`, but unrelated outputs."""
-        is_pair = len(raw) == 2 and self.source == "predict_proba"
-        if not is_pair or np.any(abs(raw[:, :64].sum(axis=0) - 1) > 1e-3):
-            raise ValueError(_MULTI_LABEL)
-
-
-def make_response(estimator: Any, response_method: str, sample: Sample) -> Response:
-    """Check the estimator, and settle what to ask it for."""
-    if callable(estimator) and not hasattr(estimator, "fit"):
-        _require_predict(response_method, "a function")
-        return Response(estimator, "predict", "call")
-    if not hasattr(estimator, "__sklearn_tags__"):
-        raise TypeError(
-            f"{estimator!r} is not a scikit-learn estimator. Pass a fitted estimator, "
-            "or a function of X such as `model.predict`."
-        )
-    check_is_fitted(estimator)
-    if is_regressor(estimator):
-        _require_predict(response_method, "a regressor")
-        return Response(estimator, "predict", "predict")
-    if not is_classifier(estimator):
-        raise ValueError(
-            "'estimator' must be a fitted regressor or classifier. For anything else, "
-            "pass a function of X, such as `estimator.score_samples`."
-        )
-    return _classifier_response(estimator, response_method, sample)
-
-
-def _classifier_response(estimator: Any, scale: str, sample: Sample) -> Response:
-    if np.ndim(estimator.classes_[0]) > 0:
-        raise ValueError(_MULTI_LABEL)
-    if scale == "predict":
-        raise ValueError(
-            "response_method='predict' would average a classifier's hard labels. Use "
-            "'predict_proba', 'log_odds' or 'decision_function'."
-        )
-    offered = [
-        m for m in ("predict_proba", "decision_function") if hasattr(estimator, m)
-    ]
-    if scale == "auto":
-        scale = offered[0] if offered else "predict_proba"
-    source = "predict_proba" if scale == "log_odds" else scale
-    if source not in offered:
-        remedy = f"response_method={offered[0]!r}" if offered else "a function of X"
-        raise AttributeError(
-            f"{type(estimator).__name__} has no {source}. Pass {remedy} instead."
-        )
-    response = Response(estimator, scale, source, np.asarray(estimator.classes_))
-    if scale == "log_odds" and _margin_gives_probabilities(response, sample):
-        return replace(response, source="margin")
-    return response
-
-
-def _margin_gives_probabilities(response: Response, sample: Sample) -> bool:
-    """Whether the model's margin is on the logit scale. Margins never saturate."""
-    final = flatten(response.model)[-1]
-    if adapter_for(final).margin(final) is None:
-        return False
-    table = sample.take(sample.evenly_spaced(32)).table
-    asks = (replace(response, source=own)._ask for own in ("margin", "predict_proba"))
-    margin, given = (
-        _as_outputs(ask(table.copy_native()), table.n_rows) for ask in asks
-    )
-    implied = expit([-margin[0], margin[0]]) if len(margin) == 1 else softmax(margin, 0)
-    return implied.shape == given.shape and np.allclose(implied, given, 0, 1e-6)
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_method"}
 
 
 def _log_odds(scores: np.ndarray) -> np.ndarray:
@@ -159,15 +86,7 @@ def _log_odds(scores: np.ndarray) -> np.ndarray:
     return scores - rest
 
 
-def _require_predict(response_method: str, what: str) -> None:
-    if response_method not in ("auto", "predict"):
-        raise ValueError(
-            f"response_method={response_method!r} is for classifiers. For {what} it "
-            "must be 'auto' or 'predict'."
-        )
-
-
-def _as_outputs(predictions: Any, n_rows: int) -> np.ndarray:
+def as_outputs(predictions: Any, n_rows: int) -> np.ndarray:
     try:
         values = np.asarray(predictions, dtype=np.float64)
     except (TypeError, ValueError) as error:

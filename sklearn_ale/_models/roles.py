@@ -1,6 +1,7 @@
 """Which raw columns a model uses, and which it treats as categories."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,28 +9,44 @@ import numpy as np
 import pandas as pd
 
 from .._data.column import Column
+from .._data.frames import as_table
+from .._data.sample import Sample
 from .._data.table import Table
 from .adapter import adapter_for
 from .lineage import MIXED, Lineage, trace
-from .walk import walk
+from .response import Response
+from .walk import transform_through, walk
+
+_TRIED_ROWS = 500
 
 
 class Roles:
-    """What the fitted model says about each column of `table`.
+    """What the fitted model says about each column of the table.
 
     All inputs of an unknown step, such as a user's feature engineering, count as used.
     Beyond it we look for the raw columns by name, or else in their old places.
     """
 
-    def __init__(self, estimator: Any, table: Table, declared: set[int]) -> None:
+    def __init__(self, response: Response, sample: Sample, declared: set[int]) -> None:
         self.used: set[int] = set()
-        self._raw = Lineage.raw(table.n_columns, table.names)
+        self.free_text: set[int] = set()
+        self._sample, self._head = sample, sample.take(slice(1))
+        self._raw = Lineage.raw(sample.table.n_columns, sample.table.names)
         self._categorical = set(declared)
         # For a column that may reach an encoder, the levels which that encoder knows.
         self._possible_levels: dict[int, set[str]] = defaultdict(set)
-        for part in walk(estimator):
+        for part in walk(response.model):
             if adapter_for(part.model).reads_input(part.model):
-                self._follow(part.steps, part.model)
+                self._follow((*response.front, *part.steps), part.model)
+
+    def is_encoded(self, index: int) -> bool:
+        """Whether it is known to be read as levels or text, whatever it holds."""
+        return index in self._categorical or index in self.free_text
+
+    def may_be_categorical(self, index: int) -> bool:
+        """False spares reading a column of which the dtype says enough."""
+        is_known = index in self._categorical or index in self._possible_levels
+        return is_known or not self._head.column(index).is_numeric
 
     def is_categorical(self, index: int, column: Column) -> bool:
         if index in self._categorical or not column.is_numeric:
@@ -40,19 +57,30 @@ class Roles:
         values = _as_text(column.levels()[1])
         return 2 * len(values & self._possible_levels[index]) > len(values)
 
-    def enter(self, step: Any, lineage: Lineage) -> Lineage:
-        """Note which raw columns a step reads as levels, and return its input."""
+    def enter(self, step: Any, lineage: Lineage, before: Sequence[Any] = ()) -> Lineage:
+        """Note which raw columns a step reads as levels, and return its input.
+
+        `before` is all that leads up to the step, if it is the final model.
+        """
+        if adapter_for(step).reads_text(step) and len(lineage.used) == 1:
+            self.free_text |= lineage.used
         if lineage.is_guess:
             lineage = self._realigned(step, lineage)
         inputs = np.array(adapter_for(step).categorical_inputs(step), dtype=np.intp)
         chosen = lineage.pick(inputs)
+        arrived = None
+        if lineage.is_guess and before and chosen.intact.any():
+            rows = self._sample.take(slice(_TRIED_ROWS)).table
+            arrived = as_table(transform_through(before, rows.copy_native()))
         for at in np.flatnonzero(chosen.intact):
             assert chosen.source is not None
             index = int(chosen.source[at])
             if lineage.is_guess and hasattr(step, "categories_"):
                 self._possible_levels[index] |= _as_text(step.categories_[inputs[at]])
-            else:
-                self._categorical.add(index)
+            elif arrived is None or _n_levels(arrived, inputs[at]) >= _n_levels(
+                rows, index
+            ):
+                self._categorical.add(index)  # and not binned on its way
         return lineage
 
     def pass_unknown(self, lineage: Lineage) -> Lineage:
@@ -60,8 +88,10 @@ class Roles:
         return replace(lineage, names=None, is_guess=True)
 
     def _realigned(self, step: Any, lineage: Lineage) -> Lineage:
-        names = getattr(step, "feature_names_in_", getattr(step, "feature_names_", []))
-        source = pd.Index(self._raw.names or []).get_indexer(names)
+        names = adapter_for(step).input_names(step)
+        source = pd.Index(self._raw.names or []).get_indexer(
+            [] if names is None else names
+        )
         source[~np.isin(source, list(self.used | lineage.used))] = MIXED
         if np.any(source != MIXED):
             return Lineage(source, source != MIXED, lineage.used, is_guess=True)
@@ -74,7 +104,11 @@ class Roles:
         for step in steps:
             lineage = trace(step, lineage, self)
         self.used |= lineage.used
-        self.enter(model, lineage)
+        self.enter(model, lineage, steps)
+
+
+def _n_levels(table: Table, index: int) -> int:
+    return int((~pd.isna(table.column(index).levels()[1])).sum())
 
 
 def _as_text(values: Any) -> set[str]:

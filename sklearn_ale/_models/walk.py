@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
+from .._data.frames import as_table
 from .adapter import Part, adapter_for
 
 
@@ -28,5 +31,6 @@ def flatten(model: Any) -> list[Any]:
 
 def transform_through(steps: Sequence[Any], X: Any) -> Any:
     for step in steps:
-        X = step.transform(X)
+        is_pick = isinstance(step, np.ndarray)
+        X = as_table(X).select(step).native if is_pick else step.transform(X)
     return X

@@ -15,6 +15,7 @@ from .text import GREY, PALE, PLAIN
 
 _HISTOGRAM_HEIGHT = 0.11
 _FEW_POINTS = 12
+_UNPLACED = ("missing", "▼ -inf", "▲ inf")
 
 
 def draw_curves(ax: Axes, panel: CurvePanel, style: Style, first_series: int) -> Drawn:
@@ -28,9 +29,9 @@ def draw_curves(ax: Axes, panel: CurvePanel, style: Style, first_series: int) ->
         marker = "o" if len(ruler.x) <= _FEW_POINTS else ""
         look = series_style(number, series, style, marker=marker, markersize=3.5)
         _draw_series(ax, ruler.x, series, look, style, drawn)
-        if series.missing is not None:
-            drawn.missing += _missing_strip(ax, canvas).plot(
-                0, series.missing, "D", color=look["color"], markersize=5
+        for kind, value in series.unplaced.items():
+            drawn.missing += _missing_strip(ax, canvas, kind).plot(
+                0, value, "Dv^"[kind], color=look["color"], markersize=5
             )
         band = Patch(color=GREY, alpha=0.25, linewidth=0)
         note_series(canvas, panel, series, look, band)
@@ -84,18 +85,23 @@ def _within(view: tuple[float, float], x: np.ndarray, series: Series) -> list[An
     at = np.append(x[(x >= view[0]) & (x <= view[1])], view)
     band = () if series.band is None else series.band
     curves = [series.values, *band, *series.folds, *series.comparisons.values()]
-    return [series.missing or 0, *(np.interp(at, x, curve) for curve in curves)]
+    return [
+        0,
+        *series.unplaced.values(),
+        *(np.interp(at, x, curve) for curve in curves),
+    ]
 
 
-def _missing_strip(ax: Axes, canvas: Canvas) -> Axes:
+def _missing_strip(ax: Axes, canvas: Canvas, kind: int) -> Axes:
     if canvas.side is None:
         canvas.side = side = ax.inset_axes((1.07, 0, 0.09, 1), sharey=ax)
         quiet_frame(side)
         side.spines["left"].set_visible(False)
         side.tick_params(left=False, labelleft=False)
         side.set(xlim=(-1, 1), xticks=[], facecolor="#F4F4F4")
-        side.set_xlabel("missing", fontsize="small", labelpad=18)
         side.axhline(0, color=GREY, linewidth=0.7, zorder=1)
+    names = dict.fromkeys([*canvas.side.get_xlabel().splitlines(), _UNPLACED[kind]])
+    canvas.side.set_xlabel("\n".join(names), fontsize="small", labelpad=18)
     return canvas.side
 
 

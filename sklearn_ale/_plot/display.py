@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -54,6 +55,8 @@ class ALEDisplay:
         Where the rows lie, and the parts of a pair's map. Shaped like `axes_`.
     legend_ : matplotlib Legend or None
         The legend that the panels share.
+    skipped_ : dict
+        From each column that ``features=None`` left out to the reason.
 
     Examples
     --------
@@ -65,6 +68,8 @@ class ALEDisplay:
     >>> ALEDisplay([result]).plot().axes_[0, 0].get_xlabel()
     'bmi'
     """
+
+    skipped_: Mapping[str, str] = MappingProxyType({})
 
     def __init__(
         self,
@@ -90,6 +95,7 @@ class ALEDisplay:
         name: str | None = None,
         sample_weight: Any = None,
         categorical_features: Any = None,
+        one_hot: Any = "auto",
         feature_names: Any = None,
         response_method: str = "auto",
         percentiles: tuple[float, float] = (0, 1),
@@ -133,7 +139,7 @@ class ALEDisplay:
             As in :class:`ALEDisplay`.
         sample_weight, categorical_features, feature_names, response_method, percentiles
             As in :func:`accumulated_local_effects`.
-        grid_resolution, grid, custom_values, center, rule, compare, by, y
+        one_hot, grid_resolution, grid, custom_values, center, rule, compare, by, y
             Likewise.
         confidence_level, n_refits, random_state, method, n_jobs, batch_size, verbose
             Likewise.
@@ -159,6 +165,7 @@ class ALEDisplay:
         """
         options = Options(
             categorical_features=categorical_features,
+            one_hot=one_hot,
             feature_names=feature_names,
             response_method=response_method,
             percentiles=percentiles,
@@ -179,7 +186,9 @@ class ALEDisplay:
         _check_drawing(n_cols, pair_kind)
         study = Study(estimator, X, options, sample_weight, by, y)
         shown, curves = _compute(study, features, target, ax, pair_kind)
-        return cls(shown, target=target, name=name, curves=curves).plot(
+        display = cls(shown, target=target, name=name, curves=curves)
+        display.skipped_ = study.skipped
+        return display.plot(
             ax=ax,
             n_cols=n_cols,
             pair_kind=pair_kind,
@@ -204,6 +213,7 @@ class ALEDisplay:
         name: str | None = None,
         sample_weight: Any = None,
         categorical_features: Any = None,
+        one_hot: Any = "auto",
         feature_names: Any = None,
         response_method: str = "auto",
         percentiles: tuple[float, float] = (0, 1),
@@ -250,7 +260,7 @@ class ALEDisplay:
             Likewise.
         compare, y, random_state, method, n_jobs, batch_size, verbose, ax, n_cols
             Likewise.
-        pair_kind, slice_values, show_empty, trim
+        one_hot, pair_kind, slice_values, show_empty, trim
             Likewise.
         line_kw, band_kw, bar_kw, heatmap_kw, contour_kw
             Likewise.
@@ -282,6 +292,7 @@ class ALEDisplay:
             name=name,
             sample_weight=sample_weight,
             categorical_features=categorical_features,
+            one_hot=one_hot,
             feature_names=feature_names,
             response_method=response_method,
             percentiles=percentiles,
@@ -411,10 +422,10 @@ def _compute(
     """The results to draw, and the further curves that pairs need added."""
     entries, extra = study.entries(features), []
     check_n_panels(len(entries))
-    if target is not None:
-        choose_outputs(study.output_names(), study.response.class_list, target)
     if all(len(entry) == 1 for entry in entries):  # a pair can take several panels
         check_n_axes(ax, len(entries))
+    if target is not None:
+        choose_outputs(list(study.tried().outputs), study.response.class_list, target)
     if pair_kind != "interaction":
         extra = sorted({(i,) for entry in entries for i in entry} - set(entries))
     effects, _ = explain(study, entries + extra)

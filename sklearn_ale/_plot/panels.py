@@ -42,7 +42,8 @@ class Series:
     label: str
     values: np.ndarray
     band: np.ndarray | None = None
-    missing: float | None = None
+    # By their kind in `UNPLACED`: the effects of missing and infinite values.
+    unplaced: dict[int, float] = field(default_factory=dict)
     # The steps on which a group has no rows.
     gaps: np.ndarray | None = None
     folds: Sequence[np.ndarray] = ()

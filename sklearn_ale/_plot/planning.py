@@ -183,8 +183,10 @@ def _series(label: str, effect: Effect, output: Output) -> Series:
         series.band = np.sort([output.of(band.lower), output.of(band.upper)], axis=0)
         if band.kind == "folds" and band.replicates is not None:
             series.folds = [output.of(fold) for fold in band.replicates]
-    if effect.missing is not None:
-        series.missing = float(output.of(effect.missing))
+    if effect.unplaced is not None:
+        series.unplaced = {
+            k: output.of(effect.unplaced)[k] for k in effect.unplaced_kinds
+        }
     series.comparisons = {k: output.of(v) for k, v in _comparisons(effect).items()}
     return series
 

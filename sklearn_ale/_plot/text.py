@@ -25,10 +25,17 @@ def shorten(value: Any, width: int = 28) -> str:
 def scale_name(effect: Effect, output: Any = None) -> str:
     """What the effect is on, for one output or with None for all of them."""
     scale = effect.response_method
-    if scale == "predict":
-        is_only = output is None or len(effect.outputs) == 1
-        return "prediction" if is_only else f"output {output}"
-    nouns = {"predict_proba": "probability", "log_odds": "log-odds"}
+    if effect.classes is None:
+        is_only = output is None or effect.outputs == [0]
+        noun = "prediction" if is_only else f"output {shorten(output, 18)}"
+        if scale == "decision_function":
+            return "outlier score (low is unusual)"
+        return {"log": "log of ", "log_odds": "log-odds of "}.get(scale, "") + noun
+    nouns = {
+        "predict_proba": "probability",
+        "log_odds": "log-odds",
+        "log": "log-probability",
+    }
     noun = nouns.get(scale, "decision score")
     if output is None and len(effect.outputs) > 1:
         return f"class {noun}"

@@ -3,5 +3,5 @@
 Every `Predictor` gives the same numbers. `opaque` builds the moved rows and calls the
 model. `additive` and `trees` use the model's structure to redo only what a move
 changes. An `Encoding` in front of any of them does the same for a pipeline's steps.
-`choose` picks the fastest, and compares it with the model before it is trusted.
+`choose` picks the fastest, and `check` compares it with the model before it is trusted.
 """

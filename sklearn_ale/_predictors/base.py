@@ -27,7 +27,7 @@ class Predictor(ABC):
     # The working memory for one row of a batch, and what it keeps per row and stop.
     row_bytes: int = 0
     kept_bytes: int = 0
-    # The columns that it cannot move.
+    # The features that it cannot move.
     fixed: frozenset[int] = frozenset()
 
     @abstractmethod
@@ -42,10 +42,11 @@ class Predictor(ABC):
 
 
 def active(placements: Placements, n_rows: int) -> np.ndarray:
-    """The rows that take part. Missing values have an effect only on a curve."""
+    """The rows that take part. Unplaced values have an effect only on a curve."""
     mask = np.ones(n_rows, dtype=bool)
     for placement in placements:
-        mask &= placement.bins < placement.axis.n_bins + (len(placements) == 1)
+        axis = placement.axis
+        mask &= placement.bins < (axis.n_bins if placements[1:] else axis.outside_bin)
     return mask
 
 

@@ -10,12 +10,11 @@ from sklearn.pipeline import Pipeline
 
 from .._data.sample import Sample
 from .._grid.axis import Term
-from .._grid.placing import place_rows
 from .._models.adapter import Unsupported, adapter_for
 from .._models.response import Response
-from .._models.walk import flatten
 from .additive import AdditivePredictor
-from .base import Predictor, active, count_stops, moved_names
+from .base import Predictor
+from .check import verify
 from .encoding import Encoding, patchable_steps
 from .opaque import OpaquePredictor
 
@@ -24,8 +23,6 @@ TOO_SMALL = "the job is too small to gain from a fast path"
 _SMALL_JOB = 5_000
 # Seconds to import numba and load the tree kernel, and a wait worth a warning.
 _LOAD_SECONDS, _LONG_SECONDS = 1.0, 5.0
-# The check against the model: about how many predictions, on how few or many rows.
-_CHECK_PREDICTIONS, _CHECK_ROWS, _CHECK_BYTES = 1_000, (4, 64), 32_000_000
 
 
 def choose_predictors(
@@ -81,10 +78,11 @@ def _from_structure(
     response: Response, sample: Sample, terms: Sequence[Term], n_predictions: float
 ) -> list[Predictor]:
     """Split the model into steps that can be patched and the rest, and read that."""
-    steps, example = flatten(response.model), sample.take(slice(1)).table
+    steps, example = response.steps, sample.take(slice(1)).table
     encoding = Encoding(patchable_steps(steps[:-1], example), example, terms)
     rest = [(f"step {i}", step) for i, step in enumerate(steps[len(encoding.steps) :])]
-    final = replace(response, model=Pipeline(rest) if rest[1:] else steps[-1])
+    model = Pipeline(rest) if rest[1:] else steps[-1]
+    final = replace(response, model=model, columns=None)
     brute = _brute(response, sample, terms)
     plain = [term for term in terms if all(map(encoding.is_lookup, term))]
     mixed = [term for term in terms if not all(map(encoding.is_lookup, term))]
@@ -134,26 +132,3 @@ def _is_kernel_loaded(terms: Sequence[Term]) -> bool:
     kernel = sys.modules.get(f"{__package__}.kernel")
     forms = {len(term) == 2 for term in terms}
     return kernel is not None and all(map(kernel.is_loaded, forms))
-
-
-def verify(
-    fast: Predictor, brute: OpaquePredictor, sample: Sample, terms: Sequence[Term]
-) -> Predictor:
-    """Return `fast` if it agrees with the real model on some moved rows."""
-    n_rows = int(np.clip(_CHECK_PREDICTIONS // count_stops(terms), *_CHECK_ROWS))
-    batch = sample.take(sample.evenly_spaced(n_rows))
-    placed = list(place_rows(batch, terms))
-    max_rows = max(len(batch), _CHECK_BYTES // brute.row_bytes)
-    final = flatten(brute.response.model)[-1]
-    tolerance = 2e-5 if adapter_for(final).is_single_precision(final) else 1e-9
-    answers = (own.predict(batch, placed, max_rows) for own in (brute, fast))
-    for (placements, wanted), (_, got) in zip(*answers, strict=True):
-        rows = active(placements, len(batch))
-        wanted, got = wanted[..., rows], got[..., rows]
-        atol = tolerance * abs(wanted[np.isfinite(wanted)]).max(initial=0)
-        if got.shape != wanted.shape or not np.allclose(got, wanted, 0, atol, True):
-            names = moved_names(placements)
-            raise ValueError(
-                f"{fast.name!r} disagrees with the model with {names} moved"
-            )
-    return fast

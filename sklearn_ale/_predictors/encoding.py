@@ -18,6 +18,7 @@ from sklearn.utils import check_array
 from .._data.frames import as_table
 from .._data.table import Edit, Table
 from .._grid.axis import STAY, Axis, Placement, Term
+from .._grid.clock import moved_times
 from .._models.adapter import Unsupported, exact_name
 from .._models.lineage import Lineage, branches, trace
 from .._models.walk import transform_through
@@ -36,9 +37,13 @@ class Encoding:
         for step in steps:
             self.lineage = trace(step, self.lineage)
         axes = list(dict.fromkeys(axis for term in terms for axis in term))
-        # The columns whose encoded values cannot be looked up by grid point.
-        self.fixed = self.lineage.blended.union(
-            axis.index for axis in axes if not axis.moves_to_points
+        # The features whose encoded values cannot be looked up by grid point.
+        self.fixed = frozenset(
+            axis.index
+            for axis in axes
+            if axis.cycle
+            or not axis.moves_to_points
+            or self.lineage.blended.intersection(axis.columns)
         )
         axes = list(filter(self.is_lookup, axes))
         self.example, self.grids = self.transform(example), _raw_grids(axes)
@@ -62,13 +67,10 @@ class Encoding:
         points = {placement.axis: own for placement, own in stops.items()}
         if all(map(self.is_lookup, points)):
             return _lookups(points, self.grids, start)
-        raw = {p.axis.key: (np.array([p.axis.index]), p.donor) for p in stops}
         if not self.steps:
-            return _lookups(points, raw, start)
-        moved, indices = (
-            batch.edited(rows, _lookups(points, raw, 0)),
-            {a.index for a in points},
-        )
+            return _raw_edits(batch, rows, stops, start)
+        moved = batch.edited(rows, _raw_edits(batch, rows, stops, 0))
+        indices = {column for axis in points for column in axis.columns}
         if self.lineage.blended:
             transformer, columns = self._branches_reading(indices)
             donor = as_table(transformer.transform(moved))
@@ -92,7 +94,9 @@ class Encoding:
             edits = _lookups(points, _raw_grids(points), 0)
             encoded = self._encode(example.edited(copies, edits))
             for axis in points:
-                columns = np.flatnonzero(self.lineage.source == axis.index)
+                columns = np.flatnonzero(
+                    np.isin(np.asarray(self.lineage.source), axis.columns)
+                )
                 donor = encoded.take(slice(axis.n_points)).select(columns)
                 grids[axis.key] = columns, donor
         return grids
@@ -153,7 +157,22 @@ def _sparse_transform(branch: Any, X: Any) -> Any:
 
 
 def _raw_grids(axes: Iterable[Axis]) -> Grids:
-    return {a.key: (np.array([a.index]), a.donor) for a in axes if a.donor is not None}
+    return {a.key: (np.array(a.columns), a.donor) for a in axes if a.donor is not None}
+
+
+def _raw_edits(
+    batch: Table, rows: np.ndarray, stops: dict[Placement, Any], start: int
+) -> list[Edit]:
+    plain = {p: points for p, points in stops.items() if not p.axis.cycle}
+    donors = {p.axis.key: (np.array(p.axis.columns), p.donor) for p in plain}
+    edits = _lookups({p.axis: points for p, points in plain.items()}, donors, start)
+    for (column,) in {p.axis.columns for p in stops if p.axis.cycle}:
+        own = {p: points for p, points in stops.items() if p.axis.columns == (column,)}
+        times = moved_times(batch.column(column).take(rows), own)
+        at = np.flatnonzero(~np.isnat(times))
+        donor = batch.like_column(column, times[at])
+        edits.append(Edit(start + at, np.array([column]), donor, np.arange(len(at))))
+    return [edit for edit in edits if len(edit.positions)]
 
 
 def _lookups(points: dict[Axis, np.ndarray], grids: Grids, start: int) -> list[Edit]:

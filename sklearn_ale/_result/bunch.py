@@ -8,13 +8,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
 from sklearn.utils import Bunch
 
 from .._data.column import label_keys
 from .._grid.axis import Axis, axis_from_values
 from .effect import Band, Effect
 
-_PLAIN = [f.name for f in fields(Effect) if f.name not in ("axes", "band", "groups")]
+_CONVERTED = ("axes", "unplaced", "band", "groups")
+_PLAIN = [f.name for f in fields(Effect) if f.name not in _CONVERTED]
 # These keys exist only if they were asked for.
 _OPTIONAL = ("partial_dependence", "marginal", "by", "replicates")
 
@@ -25,6 +27,7 @@ def to_bunch(effect: Effect) -> Bunch:
     keys["feature_names"] = [axis.name for axis in effect.axes]
     keys["is_categorical"] = [axis.is_categorical for axis in effect.axes]
     keys["method"] = "brute" if effect.predictor == "brute" else "structure"
+    keys["missing"], keys["infinite"] = _split(effect.unplaced)
     if band := effect.band:
         keys.update(band=band.kind, confidence_level=band.level)
         keys.update(lower=band.lower, upper=band.upper, replicates=band.replicates)
@@ -54,6 +57,7 @@ def from_bunches(
             axis, result.feature_names, result.grid_values, result.is_categorical
         )
         own = Effect(tuple(axes), **{k: result[k] for k in _PLAIN if k in result})
+        own.unplaced = _joined(result.missing, result.get("infinite"))
         own.groups = {k: effect(part) for k, part in result.get("groups", {}).items()}
         if "band" in result:
             limits = result.lower, result.upper, result.get("replicates")
@@ -61,3 +65,19 @@ def from_bunches(
         return own
 
     return list(map(effect, results))
+
+
+def _split(unplaced: np.ndarray | None) -> tuple[Any, Any]:
+    """The values for NaN, and those for the two infinities. None if no row has them."""
+    parts = (None, None) if unplaced is None else (unplaced[:, 0], unplaced[:, 1:])
+    first, second = (None if p is None or np.isnan(p).all() else p for p in parts)
+    return first, second
+
+
+def _joined(missing: Any, infinite: Any) -> np.ndarray | None:
+    if missing is None and infinite is None:
+        return None
+    unplaced = np.full((len(infinite if missing is None else missing), 3), np.nan)
+    unplaced[:, 0] = np.nan if missing is None else missing
+    unplaced[:, 1:] = np.nan if infinite is None else infinite
+    return unplaced

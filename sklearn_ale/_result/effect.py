@@ -32,7 +32,6 @@ class Effect:
     average: np.ndarray
     counts: np.ndarray
     grid_weights: np.ndarray
-    missing: np.ndarray | None
     local_std: np.ndarray
     importance: np.ndarray
     heterogeneity: np.ndarray | None
@@ -42,6 +41,8 @@ class Effect:
     response_method: str
     center: str
     predictor: str
+    # The effects of NaN, -inf and inf, (n_outputs, 3); NaN where no row has that value.
+    unplaced: np.ndarray | None = None
     reason: str | None = None
     rule: str = "aleplot"
     partial_dependence: np.ndarray | None = None
@@ -55,6 +56,13 @@ class Effect:
         """A curve's feature name, or a pair's two."""
         names = tuple(axis.name for axis in self.axes)
         return names if len(names) == 2 else names[0]
+
+    @property
+    def unplaced_kinds(self) -> list[int]:
+        """Which of NaN, -inf and inf have an effect."""
+        if self.unplaced is None:
+            return []
+        return np.flatnonzero(~np.isnan(self.unplaced[0])).tolist()
 
     def at(self, *values: np.ndarray) -> np.ndarray:
         """The effect at every combination of these values of its features."""
@@ -79,8 +87,11 @@ class Effect:
             axis = placement.axis
             unknown = axis.outside_bin if axis.is_categorical else axis.missing_bin
             if len(rows := np.flatnonzero(placement.bins == unknown)):
-                stand_in = self.mean() if self.missing is None else self.missing
-                values[:, rows] = stand_in[:, None]
+                values[:, rows] = self.mean()[:, None]
+            for kind in self.unplaced_kinds:
+                assert self.unplaced is not None
+                rows = np.flatnonzero(placement.bins == axis.missing_bin + kind)
+                values[:, rows] = self.unplaced[:, [kind]]
         return values
 
     def mean(self, values: np.ndarray | None = None) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._data.column import as_objects
+from .._grid.axis import UNPLACED
 from .effect import Effect
 
 _ORDER = "feature value feature_2 value_2 group output effect lower upper"
@@ -31,10 +32,11 @@ def _columns(effect: Effect, **constants: Any) -> dict[str, np.ndarray]:
     if effect.band:
         arrays.update(lower=effect.band.lower, upper=effect.band.upper)
     grids = [as_objects(axis.labels) for axis in effect.axes]
-    if effect.missing is not None:
-        grids[0] = np.append(grids[0], np.nan)
+    if effect.unplaced is not None:
+        kinds = effect.unplaced_kinds
+        grids[0] = np.append(grids[0], np.array(UNPLACED)[kinds])
         for name, values in arrays.items():
-            last = effect.missing * (1 if name == "effect" else np.nan)
+            last = effect.unplaced[:, kinds] * (1 if name == "effect" else np.nan)
             arrays[name] = np.column_stack([values, last])
     output, *points = np.indices(arrays["effect"].shape).reshape(1 + len(grids), -1)
     columns = {name: values.ravel() for name, values in arrays.items()}

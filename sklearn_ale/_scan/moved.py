@@ -7,7 +7,7 @@ import numpy as np
 
 from .._data.column import label_keys
 from .._data.sample import Sample
-from .._grid.axis import STAY
+from .._grid.axis import STAY, UNPLACED
 from .._limits import MAX_PREDICTION
 from .._predictors.base import Placements, active
 
@@ -52,19 +52,31 @@ class Moved:
         parts = []
         for placement, own in zip(self.placements, stop, strict=True):
             axis, point = placement.axis, placement.stops[own, row]
-            is_missing = point == STAY and placement.bins[row] == axis.missing_bin
+            unplaced = placement.bins[row] - axis.missing_bin
             values = axis.values if placement.targets is None else placement.targets
             if point == STAY:  # the row sits on a grid point
                 values = axis.values
                 share = 0 if placement.fraction is None else placement.fraction[row]
                 point = placement.point[row] + (share > 0)
-            value = None if is_missing else label_keys(values[[point]])[0]
+            if placement.stops[own, row] == STAY and unplaced >= 0:
+                values, point = np.array(UNPLACED), unplaced
+            value = label_keys(values[[point]])[0]
             where = "missing" if value is None else f"at {value}"
             parts.append(f"{axis.name!r} {where}")
         return "a row with " + " and ".join(parts) if parts else "a row of X"
 
 
 def _not_finite(value: float, where: str, scale: str) -> ValueError:
+    if scale == "log":
+        return ValueError(
+            f"The model's prediction for {where} is not a positive, finite number, so "
+            "it has no logarithm. Use response_method='auto'."
+        )
+    if scale == "log_odds" and np.isnan(value):
+        return ValueError(
+            f"The model's output for {where} is not a probability, so it has no "
+            "log-odds. Use response_method='auto'."
+        )
     if scale == "log_odds":
         return ValueError(
             f"The model gives a probability of exactly 0 or 1 for {where}, and that "

@@ -140,7 +140,7 @@ class Scanner:
         if isinstance(self.batch_size, str):
             in_all = max(2 * _BATCH_BYTES, len(rows) * rows.table.row_bytes // 8)
             budget = min(in_all // n_workers, _BATCH_BYTES)
-            one_term = predictor.row_bytes + 64 * (1 + self.responses[0].known_outputs)
+            one_term = predictor.row_bytes + 64 * (1 + len(self.responses[0].outputs))
             size = _rows_within(budget, one_term + predictor.kept_bytes * n_stops)
             max_rows = _rows_within(budget, one_term)
         else:

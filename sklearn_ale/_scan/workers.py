@@ -13,7 +13,7 @@ import joblib
 import numpy as np
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from .._data.sample import Sample
 from .._models.adapter import adapter_for
@@ -135,6 +135,12 @@ def _parallel(
     function: Any, shared: list[Any], items: Iterable[Any], count: int, hints: Any
 ) -> Generator[Any, None, None]:
     tasks = (delayed(function)(*shared, item) for item in items)
+    backend = get_active_backend(prefer=hints.get("prefer"))[0]
+    if "backend" not in hints and not backend.supports_return_generator:
+        # That is multiprocessing, and OpenMP's threads hang in a forked process.
+        tasks = (delayed(_alone)(function, *shared, item) for item in items)
+        yield from Parallel(count, batch_size=1, **hints)(tasks)
+        return
     try:
         yield from Parallel(count, return_as="generator", batch_size=1, **hints)(tasks)
     except CancelledError as error:
@@ -142,6 +148,11 @@ def _parallel(
             "A worker was lost together with its copy of the model, so there is no "
             "result. Run the call again; if it ran out of memory, lower batch_size."
         ) from error
+
+
+def _alone(function: Callable[..., Any], *arguments: Any) -> Any:
+    with threadpool_limits(1):
+        return function(*arguments)
 
 
 def _unpacked(function: Callable[..., Any], *arguments: Any) -> Any:

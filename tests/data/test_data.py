@@ -263,7 +263,8 @@ def test_columns_that_are_picked_by_name_may_come_in_any_order():
     result = ale_decomposition(
         model, X[["text", "skewed", "count"]], method="structure"
     )
-    assert list(result.effects) == ["text", "skewed", "count"]
+    assert list(result.effects) == ["skewed", "count"]
+    assert result.skipped["text"] == "free text"
     assert result.effects["count"].is_categorical == [True]
     assert_same(result.effects["skewed"], ale(model, X, "skewed", method="brute"))
 

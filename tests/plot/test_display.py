@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.inspection import partial_dependence
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsRegressor
-from support import Counting, additive, correlated, interacting, mixed_frame
+from support import TRIAL, Counting, additive, correlated, interacting, mixed_frame
 
 from sklearn_ale import ALEDisplay, ale_decomposition
 from sklearn_ale import accumulated_local_effects as ale
@@ -119,7 +119,7 @@ def test_bad_options_fail_before_the_work(options, message):
     model = Counting(lambda X: X[:, :2])
     with pytest.raises(ValueError, match=message):
         ALEDisplay.from_estimator(model, X, [0, 1], **options)
-    assert sum(model.sizes) <= 1
+    assert sum(model.sizes) <= TRIAL
 
 
 @pytest.mark.parametrize("reuse", ["axes", "box"])

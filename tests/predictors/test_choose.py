@@ -8,6 +8,7 @@ import pytest
 from lightgbm import LGBMRegressor
 from sklearn import ensemble, linear_model, preprocessing, svm, tree
 from sklearn.decomposition import PCA
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
@@ -15,6 +16,7 @@ from support import assert_same, correlated
 from xgboost import XGBRegressor
 
 from sklearn_ale import accumulated_local_effects as ale
+from sklearn_ale._models.inputs import InputEncoder
 from sklearn_ale._models.libraries.sklearn import Sklearn
 from sklearn_ale._models.stages import Network
 
@@ -185,3 +187,24 @@ def test_the_kernel_works_where_no_cache_can_be_written(numba, monkeypatch):
 
     monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", read_only)
     assert kernel._compiled(lambda x: x + 1)(1) == 2
+
+
+@pytest.mark.parametrize("oddity", [np.nan, 1e6])
+@pytest.mark.parametrize("feature", [0, 1])
+def test_the_check_finds_the_one_row_that_a_reader_gets_wrong(
+    oddity, feature, numba, monkeypatch
+):
+    data = correlated(1500)
+    data[777, 1] = oddity
+    model = HistGradientBoostingRegressor(max_iter=5).fit(
+        data, np.nan_to_num(data[:, 1]).clip(max=3)
+    )
+    read = InputEncoder.__call__
+
+    def careless(*arguments):
+        values = read(*arguments)
+        return np.where(abs(values) < 1e5, values, -9)
+
+    monkeypatch.setattr(InputEncoder, "__call__", careless)
+    with pytest.raises(ValueError, match="disagrees with the model"):
+        ale(model, data, feature, method="structure")

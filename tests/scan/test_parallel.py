@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
-from support import assert_same, correlated, encoded, interacting, mixed_frame
+from support import TRIAL, assert_same, correlated, encoded, interacting, mixed_frame
 from threadpoolctl import threadpool_info
 
 from sklearn_ale import accumulated_local_effects as ale
@@ -30,14 +30,17 @@ def product(X):
 
 @pytest.mark.parametrize("configured", [False, True])
 def test_one_feature_uses_every_worker(configured):
-    both = threading.Barrier(2, timeout=30)
+    both, waited = threading.Barrier(2, timeout=30), []
 
     def model(X):
-        both.wait()
+        if threading.current_thread() is not threading.main_thread():
+            both.wait()
+            waited.append(len(X))
         return product(X)
 
     with joblib.parallel_config(n_jobs=2 if configured else None):
         result = ale(model, X, 0, n_jobs=None if configured else 2)
+    assert sum(waited) > len(X)
     assert_same(result, ale(product, X, 0))
 
 
@@ -45,7 +48,8 @@ def test_workers_share_the_cores_and_leave_the_limits_as_they_were():
     before, seen = threadpool_info(), []
 
     def model(X):
-        seen.extend(pool["num_threads"] for pool in threadpool_info())
+        if len(X) > TRIAL:
+            seen.extend(pool["num_threads"] for pool in threadpool_info())
         return product(X)
 
     ale(model, X, 0, n_jobs=2)
@@ -223,3 +227,10 @@ def test_a_dask_worker_that_dies_never_gives_a_partial_result(client, tmp_path):
     else:
         assert_same(result, ale(product, X, 0))
     assert mark.exists()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_the_multiprocessing_backend():
+    with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
+        result = ale(lambda X: X[:, 0] * X[:, 1], X, 0, rule="aleplot")
+    assert_same(result, ale(product, X, 0, rule="aleplot"))

@@ -9,7 +9,7 @@ from support import Counting, correlated
 from sklearn_ale._data.frames import as_table
 from sklearn_ale._data.sample import Sample
 from sklearn_ale._grid.axis import NumericAxis
-from sklearn_ale._models.response import make_response
+from sklearn_ale._models.scales import make_response
 from sklearn_ale._scan.points import Moves, predict_moves
 from sklearn_ale._scan.scanner import Scanner
 from sklearn_ale._scan.workers import Workers
@@ -24,7 +24,10 @@ def scanner_for(model, data, method="brute"):
         NumericAxis(i, f"x{i}", EDGES, sample.table.like_column(i, EDGES))
         for i in (0, 1)
     )
-    responses, terms = [make_response(model, "auto", sample)], [(a,), (b,), (a, b)]
+    responses, terms = (
+        [make_response(model, "auto", sample.table)],
+        [(a,), (b,), (a, b)],
+    )
     return Scanner(responses, sample, terms, method, 16, Workers(model, 1))
 
 

@@ -13,8 +13,11 @@ class CatBoost(Adapter):
     def categorical_inputs(self, model: Any) -> Sequence[int]:
         return model.get_cat_feature_indices()
 
-    def margin(self, model: Any) -> Callable[[Any], Any]:
-        return partial(model.predict, prediction_type="RawFormulaVal")
+    def input_names(self, model: Any) -> Sequence[str]:
+        return model.feature_names_
+
+    def methods(self, model: Any) -> dict[str, Callable[[Any], Any] | None]:
+        return {"margin": partial(model.predict, prediction_type="RawFormulaVal")}
 
     def threads(self, model: Any) -> int:
         return joblib.cpu_count()

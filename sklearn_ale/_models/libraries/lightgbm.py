@@ -1,6 +1,5 @@
 """LightGBM. Its trees are read from the model's text, which keeps full precision."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
@@ -10,7 +9,7 @@ import joblib
 import numpy as np
 
 from ..._data.table import Table
-from ..adapter import Adapter, Unsupported, exact_name
+from ..adapter import Adapter, Unsupported, exact_name, inherits
 from ..forest import Forest
 from ..inputs import InputEncoder, category_columns
 from ..links import Link, identity, logistic, pick_link
@@ -30,15 +29,38 @@ _ZERO = float(np.float32(1e-35))
 class LightGBM(Adapter):
     def categorical_inputs(self, model: Any) -> Sequence[int]:
         # A numeric feature is described by its range, a categorical one by its codes.
-        text = model.booster_.model_to_string(num_iteration=1)
-        infos = re.findall(r"^feature_infos=(.*)$", text, re.MULTILINE)[0].split()
+        infos = _header(model)["feature_infos"].split()
         return [i for i, info in enumerate(infos) if info[0] not in "[n"]
 
-    def margin(self, model: Any) -> Callable[[Any], Any]:
-        return partial(model.predict, raw_score=True)
+    def input_names(self, model: Any) -> Sequence[str]:
+        return _booster(model).feature_name()
+
+    def classes(self, model: Any) -> Any:
+        if model is not _booster(model):
+            return None
+        header = _header(model)
+        is_classifier = header.get("objective", "").startswith(("binary", "multiclass"))
+        return np.arange(max(int(header["num_class"]), 2)) if is_classifier else None
+
+    def methods(self, model: Any) -> dict[str, Callable[[Any], Any] | None]:
+        margin = partial(model.predict, raw_score=True)
+        if model is _booster(model):
+            return {
+                "margin": margin,
+                "decision_function": margin,
+                "predict_proba": model.predict,
+            }
+        if callable(model.objective):  # its predict_proba would return margins
+            return {
+                "margin": margin,
+                "decision_function": margin,
+                "predict_proba": None,
+            }
+        return {"margin": margin}
 
     def threads(self, model: Any) -> int | str:
-        return super().threads(model) if model.n_jobs else joblib.cpu_count()
+        has_own = getattr(model, "n_jobs", None)
+        return super().threads(model) if has_own else joblib.cpu_count()
 
     def settle(self, model: Any) -> Any:
         model.n_estimators = model.best_iteration_ or model.n_estimators
@@ -48,8 +70,8 @@ class LightGBM(Adapter):
         return {"categorical_feature": self.categorical_inputs(model)}
 
     def tree_seconds(self, model: Any) -> tuple[float, float] | None:
-        is_known = exact_name(model) in ("LGBMRegressor", "LGBMClassifier")
-        return (30e-9 * model.booster_.num_trees(), 0) if is_known else None
+        is_known = exact_name(model) in ("LGBMRegressor", "LGBMClassifier", "Booster")
+        return (30e-9 * _booster(model).num_trees(), 0) if is_known else None
 
     def read_trees(self, model: Any, source: str, example: Table) -> Forest:
         return _read(model, source, example)
@@ -58,13 +80,21 @@ class LightGBM(Adapter):
 ADAPTER = LightGBM()
 
 
+def _booster(model: Any) -> Any:
+    return model if inherits(model, "Booster") else model.booster_
+
+
+def _header(model: Any) -> dict[str, str]:
+    return _fields(_booster(model).model_to_string(num_iteration=1).split("\nTree=")[0])
+
+
 def _read(model: Any, source: str, example: Table) -> Forest:
     # Like `predict`, the text stops at the best iteration.
-    text = model.booster_.model_to_string().partition("\nend of trees")[0]
+    text = _booster(model).model_to_string().partition("\nend of trees")[0]
     header, *trees = (_fields(block) for block in text.split("\nTree="))
     if "average_output" in header or any(tree["is_linear"] != "0" for tree in trees):
         raise Unsupported("LightGBM's forests and linear trees are not supported")
-    if any(name.startswith("pred") for name in model.get_params()):
+    if any(name.startswith("pred") for name in getattr(model, "get_params", dict)()):
         raise Unsupported("LightGBM's prediction options are not supported")
     n_outputs = int(header["num_tree_per_iteration"])
     objective = header.get("objective", "").removesuffix(f" num_class:{n_outputs}")
@@ -139,7 +169,7 @@ def _category_sets(tree: dict[str, str]) -> list[list[int]]:
 def _levels(model: Any, example: Table) -> dict[int, Any]:
     """Category codes come from the training frame."""
     columns = category_columns(example)
-    trained = model.booster_.pandas_categorical
+    trained = _booster(model).pandas_categorical
     if trained is None or not columns:
         return dict(columns)
     return dict(zip(columns, trained, strict=True))

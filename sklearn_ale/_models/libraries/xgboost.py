@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import logit
 
 from ..._data.table import Table
-from ..adapter import Adapter, Unsupported, exact_name
+from ..adapter import Adapter, Unsupported, exact_name, inherits
 from ..forest import Forest
 from ..inputs import InputEncoder, category_columns
 from ..links import Link, identity, logistic, pick_link
@@ -23,6 +23,7 @@ _OBJECTIVES: dict[str, tuple[Link, Link]] = {
     "reg:quantileerror": (identity, identity),
     "reg:logistic": (logistic, logit),
     "binary:logistic": (logistic, logit),
+    "binary:logitraw": (logistic, identity),
     "multi:softprob": (logistic, identity),
     "multi:softmax": (logistic, identity),
     "count:poisson": (np.exp, np.log),
@@ -33,14 +34,35 @@ _OBJECTIVES: dict[str, tuple[Link, Link]] = {
 
 class XGBoost(Adapter):
     def categorical_inputs(self, model: Any) -> Sequence[int]:
-        types = model.get_booster().feature_types or []
+        types = _booster(model).feature_types or []
         return [i for i, kind in enumerate(types) if kind == "c"]
 
-    def margin(self, model: Any) -> Callable[[Any], Any]:
-        return partial(model.predict, output_margin=True)
+    def input_names(self, model: Any) -> Sequence[str] | None:
+        return _booster(model).feature_names
+
+    def classes(self, model: Any) -> Any:
+        if model is not _booster(model) or not _objective(model).startswith(
+            ("binary", "multi")
+        ):
+            return None
+        sizes = _settings(model)["learner_model_param"]
+        return np.arange(max(int(sizes["num_class"]), int(sizes["num_target"]), 2))
+
+    def methods(self, model: Any) -> dict[str, Callable[[Any], Any] | None]:
+        is_native, objective = model is _booster(model), _objective(model)
+        predict = partial(_predict_natively, model) if is_native else model.predict
+        margin = partial(predict, output_margin=True)
+        own: dict[str, Any] = {"margin": margin, "decision_function": margin}
+        if objective == "binary:hinge":  # its "probabilities" are hard labels
+            own["predict_proba"] = None
+        elif objective in ("binary:logitraw", "multi:softmax"):
+            own["predict_proba"] = lambda X: logistic(np.atleast_2d(margin(X).T)).T
+        elif is_native:
+            own["predict_proba"] = predict
+        return own | ({"predict": predict} if is_native else {})
 
     def threads(self, model: Any) -> int | str:
-        return "openmp" if model.n_jobs is None else super().threads(model)
+        return super().threads(model) if getattr(model, "n_jobs", None) else "openmp"
 
     def is_single_precision(self, model: Any) -> bool:
         return True
@@ -52,9 +74,9 @@ class XGBoost(Adapter):
         return model
 
     def tree_seconds(self, model: Any) -> tuple[float, float] | None:
-        if exact_name(model) not in ("XGBRegressor", "XGBClassifier"):
+        if exact_name(model) not in ("XGBRegressor", "XGBClassifier", "Booster"):
             return None
-        return 8e-9 * model.get_booster().num_boosted_rounds(), 0
+        return 8e-9 * _booster(model).num_boosted_rounds(), 0
 
     def read_trees(self, model: Any, source: str, example: Table) -> Forest:
         return _read(model, source, example)
@@ -63,11 +85,39 @@ class XGBoost(Adapter):
 ADAPTER = XGBoost()
 
 
+def _booster(model: Any) -> Any:
+    return model if inherits(model, "Booster") else model.get_booster()
+
+
+def _settings(model: Any) -> dict[str, Any]:
+    return json.loads(_booster(model).save_config())["learner"]
+
+
+def _objective(model: Any) -> str:
+    return _settings(model)["objective"]["name"]
+
+
+def _predict_natively(booster: Any, X: Any, output_margin: bool = False) -> np.ndarray:
+    from xgboost import DMatrix
+
+    names, types = booster.feature_names, booster.feature_types
+    told = (
+        {}
+        if hasattr(X, "columns")
+        else {"feature_names": names, "feature_types": types}
+    )
+    return booster.predict(
+        DMatrix(X, enable_categorical=True, **told), output_margin=output_margin
+    )
+
+
 def _read(model: Any, source: str, example: Table) -> Forest:
-    learner = json.loads(model.get_booster().save_raw("json"))["learner"]
+    learner = json.loads(_booster(model).save_raw("json"))["learner"]
     _check_supported(model, learner)
     ensemble = learner["gradient_booster"]["model"]
-    best = learner["attributes"].get("best_iteration")
+    # A native booster predicts with all its trees, even after early stopping.
+    is_native = model is _booster(model)
+    best = None if is_native else learner["attributes"].get("best_iteration")
     n_trees = ensemble["iteration_indptr"][-1 if best is None else int(best) + 1]
     forest = _collect(ensemble["trees"][:n_trees])
 
@@ -93,7 +143,7 @@ def _check_supported(model: Any, learner: dict[str, Any]) -> None:
         )
     if objective not in _OBJECTIVES:
         raise Unsupported(f"XGBoost's objective {objective!r} is not supported")
-    if not np.isnan(model.missing):
+    if not np.isnan(getattr(model, "missing", np.nan)):
         raise Unsupported("XGBoost is supported only with missing=NaN")
     if any(
         int(tree["tree_param"]["size_leaf_vector"]) > 1
@@ -101,7 +151,9 @@ def _check_supported(model: Any, learner: dict[str, Any]) -> None:
     ):
         raise Unsupported("XGBoost's multi-output trees are not supported")
     is_multi_target = int(learner["learner_model_param"]["num_target"]) > 1
-    if is_multi_target and objective.endswith((":logistic", ":quantileerror")):
+    if is_multi_target and objective.endswith(
+        (":logistic", ":logitraw", ":quantileerror")
+    ):
         raise Unsupported(f"XGBoost's {objective!r} is supported for one target only")
 
 

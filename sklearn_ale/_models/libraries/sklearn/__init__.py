@@ -1,6 +1,6 @@
 """scikit-learn, and any model of an unknown library that follows its conventions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -24,6 +24,14 @@ class Sklearn(Adapter):
             return range(model.n_features_in_)
         mask = getattr(model, "is_categorical_", None)
         return [] if mask is None else np.flatnonzero(mask).tolist()
+
+    def reads_text(self, model: Any) -> bool:
+        return inherits(model, "CountVectorizer", "HashingVectorizer")
+
+    def methods(self, model: Any) -> dict[str, Callable[[Any], Any] | None]:
+        if stages.has_log_link(model) or trees.has_log_link(model):
+            return {"margin": lambda X: np.log(model.predict(X))}
+        return super().methods(model)
 
     def score_names(self, model: Any) -> list[str] | None:
         if getattr(model, "decision_function_shape", None) != "ovo":

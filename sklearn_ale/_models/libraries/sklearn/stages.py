@@ -45,6 +45,11 @@ def read_stage(model: Any, source: str) -> Stage | None:
     return None
 
 
+def has_log_link(model: Any) -> bool:
+    name = exact_name(model)
+    return name in _GLM and _linear_link(name, model) is np.exp
+
+
 def _linear_link(name: str, model: Any) -> Link | None:
     if name == "TweedieRegressor":
         is_log = model.link == "log" or (model.link == "auto" and model.power > 0)

@@ -45,6 +45,13 @@ def read_trees(model: Any, source: str, example: Table) -> Forest:
     return _read_forest(model, example)
 
 
+def has_log_link(model: Any) -> bool:
+    return _family(model) == "HistGradientBoosting" and model.loss in (
+        "poisson",
+        "gamma",
+    )
+
+
 def _family(model: Any) -> str:
     return exact_name(model).removesuffix("Regressor").removesuffix("Classifier")
 

@@ -1,0 +1,118 @@
+"""What the model does with a column, where only trying it can tell."""
+
+import re
+
+import numpy as np
+
+from .._data.column import Column, parse_numbers
+from .._data.cycles import WEEK, from_local, to_local
+from .._data.sample import Sample
+from .._data.table import Edit, Table
+from .._limits import MAX_LEVELS
+from .._models.response import Response
+
+_TRIED_ROWS = 128
+# More labels than these are free text if they have so many words on average, and
+# identifiers if so many of the rows have one of their own.
+_MANY_LABELS, _MANY_WORDS, _OWN_SHARE = 30, 5, 0.8
+
+
+def holds_numbers(sample: Sample, index: int) -> bool:
+    """Whether a column of text spells numbers. Its first rows mostly rule that out."""
+    head = sample.take(slice(_TRIED_ROWS)).raw_column(index)
+    if not head.is_all_missing and (
+        head.is_numeric or not parse_numbers(head).is_numeric
+    ):
+        return False
+    whole = sample.raw_column(index)
+    return not whole.is_numeric and parse_numbers(whole).is_numeric
+
+
+def reads_as_numbers(response: Response, sample: Sample, index: int) -> bool:
+    """Whether the spelling of such numbers makes no difference to the model."""
+    numbers = parse_numbers(sample.raw_column(index))
+    rows = np.flatnonzero(np.isfinite(numbers.values) & ~_missing(numbers))
+    rows = _distinct_labels(sample, rows[:: len(rows) // _TRIED_ROWS + 1])
+    # A leading zero changes no number, but makes every label an unknown one.
+    texts = [re.sub(r"(?=\d)", "0", str(v), count=1) for v in numbers.values[rows]]
+    table = sample.take(rows).table
+    try:
+        return np.array_equal(
+            _predict(response, table, index, np.array(texts)),
+            response.raw(table.copy_native()),
+            equal_nan=True,
+        )
+    except (ValueError, LookupError, TypeError):  # that is how it meets unknown labels
+        return False
+
+
+def responds_to_cycle(response: Response, sample: Sample, index: int) -> bool:
+    """Whether a cycle varies, and moves predictions more than time's passing does."""
+    cycle, (column,) = sample.cycle(index), sample.columns_of(index)
+    assert cycle is not None
+    whole = sample.raw_column(column)
+    rng, present = np.random.default_rng(0), np.flatnonzero(~_missing(whole))
+    by_time = present[np.argsort(whole.values[present], kind="stable")]
+    rows = _distinct_labels(
+        sample, by_time[rng.permutation(len(by_time))[:_TRIED_ROWS]]
+    )
+    times, table = whole.take(rows), sample.take(rows).table
+    counts = cycle.read(times).values
+    if len(np.unique(counts)) < 2:
+        return False
+    within = cycle.moved(times.values, np.roll(counts, 1), times.timezone)
+    local = to_local(times.values, times.timezone)
+    week = np.where(times.values - WEEK < whole.values[by_time[0]], WEEK, -WEEK)
+    weekly = from_local(local + week, times.timezone, "shift_forward")
+    own, *moved = (
+        _predict(response, table, column, values)
+        for values in (times.values, within, weekly)
+    )
+    by_cycle, by_week = (np.nanmean(abs(values - own)) for values in moved)
+    share = np.mean(abs(within - times.values) / WEEK)
+    return bool(by_cycle > 1.5 * share * by_week + 1e-9 * np.nanmax(abs(own)))
+
+
+def takes_infinity(response: Response, sample: Sample, index: int) -> bool:
+    """Whether the model has finite predictions for a feature's infinite values."""
+    column = sample.column(index)
+    rows = _distinct_labels(
+        sample, np.flatnonzero(np.isinf(column.values))[:_TRIED_ROWS]
+    )
+    try:
+        return bool(np.isfinite(response(sample.take(rows).table.copy_native())).all())
+    except (ValueError, OverflowError):  # as scikit-learn's estimators do
+        return False
+
+
+def why_not_levels(column: Column) -> str | None:
+    """Why a categorical column has no effect worth drawing, if that is so."""
+    labels = column.levels()[1]
+    if len(labels) <= _MANY_LABELS:
+        return None
+    if np.mean([len(str(label).split()) for label in labels[:1000]]) >= _MANY_WORDS:
+        return "free text"
+    if len(labels) >= _OWN_SHARE * (~_missing(column)).sum():
+        return "an identifier: nearly every row has a value of its own"
+    return f"more than {MAX_LEVELS:,} levels" if len(labels) > MAX_LEVELS else None
+
+
+def _distinct_labels(sample: Sample, rows: np.ndarray) -> np.ndarray:
+    return rows[sample.take(rows).table.label_repeats() == 0]
+
+
+def _missing(column: Column) -> np.ndarray:
+    return (
+        np.zeros(len(column.values), bool) if column.missing is None else column.missing
+    )
+
+
+def _predict(
+    response: Response, table: Table, index: int, values: np.ndarray
+) -> np.ndarray:
+    """The model on `table`, with `values` in one column."""
+    donor = table.like_column(index, values)
+    rows = np.arange(table.n_rows)
+    return response.raw(
+        table.edited(rows, [Edit(rows, np.array([index]), donor, rows)])
+    )
