@@ -29,9 +29,13 @@ def accumulated_local_effects(
     rule: str = "steady",
     compare: Any = None,
     by: Any = None,
+    max_regions: int = 4,
     confidence_level: float | None = None,
+    clusters: Any = None,
     y: Any = None,
     n_refits: int = 0,
+    train: Any = None,
+    fit_params: Mapping[str, Any] | None = None,
     random_state: Any = None,
     method: str = "auto",
     n_jobs: int | None = None,
@@ -96,17 +100,30 @@ def accumulated_local_effects(
         the feature), on its grid, scale and centring. Above 1,000 rows, partial
         dependence uses a fixed random sample of 1,000.
     by : int, str or array-like of shape (n_samples,), default=None
-        A column, or one label per row. Adds one effect per group on the same grid.
+        A column, or one label per row. Adds one effect per group on the same grid. A
+        number with over 12 values is cut into four bins. "auto" finds regions: groups
+        in which a curve differs, each named by a rule on the other features.
+    max_regions : int, default=4
+        The most regions of one curve.
     confidence_level : float, default=None
         Adds a pointwise band for the sampling of rows, with the model fixed. With
         `n_refits`, it is the level of that band instead, by default 0.95.
+    clusters : int, str or array-like of shape (n_samples,), default=None
+        A column, or one label per row. For either band, rows with one label are drawn
+        together. With `train`, it refers to those rows.
     y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
-        The target, needed only for `n_refits`.
+        The target of the rows of `X`, for ``compare="observed"`` and for refits.
     n_refits : int, default=0
-        Adds a band for the model's training, from this many clones that are fitted
-        on bootstrap samples of `X` and `y`.
+        Adds a band for the model's training, from this many clones that are fitted on
+        resampled training rows. It raises unless a clone that is fitted on all of those
+        rows is about this model.
+    train : tuple (X_train, y_train), default=None
+        What the model was fitted on, if that is not `X` and `y`.
+    fit_params : dict, default=None
+        Further arguments of `fit` for the refits. Those with one entry per training row
+        are resampled with their rows.
     random_state : int, RandomState instance or None, default=None
-        Seeds the bootstrap samples, and clones that have no seed of their own.
+        Seeds the resampling, and clones that have no seed of their own.
     method : {"auto", "brute", "structure"}, default="auto"
         "brute" calls the model on the moved rows. "structure" gets the same numbers
         faster from the model's trees, first layer or pipeline, and raises if it
@@ -136,25 +153,39 @@ def accumulated_local_effects(
             The effect of a missing value of a numeric feature, if there are any.
         infinite : ndarray of shape (n_outputs, 2) or None
             The same for -inf and inf; NaN for the one that no row has.
+        missing_counts : ndarray of shape (3,)
+            The weight of the rows with NaN, -inf and inf.
         local_std : ndarray of shape (n_outputs, g0 - 1) or (n_outputs, g0 - 1, g1 - 1)
             The spread of the rows' local effects on each step; NaN if it has none.
         importance : ndarray of shape (n_outputs,)
             The standard deviation of the effect over the rows. The steady rule takes
             out what the sampling of rows alone would add.
-        heterogeneity : ndarray of shape (n_outputs,) or None
-            How much rows disagree with a curve, on the same scale.
+        total, heterogeneity : ndarray of shape (n_outputs,) or None
+            A curve's importance with all its interactions, and the part of that which
+            the curve does not show: ``total**2 = importance**2 + heterogeneity**2``.
         rounding : float
             Effects smaller than about this can be rounding in the predictions.
-        lower, upper, band, confidence_level
+        lower, upper, band, band_description, confidence_level
             Only with a band: its limits, shaped like `average`, its kind ("rows",
-            "refits" or "folds") and its level.
+            "refits" or "folds"), that kind in plain words, and its level.
+        missing_lower, missing_upper, infinite_lower, infinite_upper
+            Likewise, the band of `missing` and of `infinite`.
+        importance_lower, importance_upper : ndarray of shape (n_outputs,)
+            Likewise, an interval for `importance`.
+        p_value : float
+            Only with refits: for the effect being flat. It is at least
+            ``1 / (n_refits + 1)``.
         replicates : ndarray of shape (n_replicates, n_outputs, ...)
             Only with refits or folds: the effect of each.
         partial_dependence, marginal : ndarray of shape (n_outputs, g0)
             Only with `compare`.
         groups, by
             Only with `by`: a dict from each label (None for missing) to that group's
-            result, which is NaN beyond the group's data; and the column's name.
+            result, which is NaN beyond the group's data and has its `share` of the
+            rows; and the column's name.
+        regions : dict
+            Only with ``by="auto"``: from each label of `groups` to its conditions. Both
+            are empty if no split holds.
         feature_names, is_categorical, outputs, classes, response_method, center, rule
             What was explained, for which classes or outputs, on which scale, and how.
         method, predictor : str
@@ -197,14 +228,16 @@ def accumulated_local_effects(
         center=center,
         rule=rule,
         compare=compare,
+        max_regions=max_regions,
         confidence_level=confidence_level,
         n_refits=n_refits,
+        fit_params=fit_params,
         random_state=random_state,
         method=method,
         n_jobs=n_jobs,
         batch_size=batch_size,
         verbose=verbose,
     )
-    study = Study(estimator, X, options, sample_weight, by, y)
+    study = Study(estimator, X, options, sample_weight, by, y, clusters, train)
     (effect,), _ = explain(study, [study.index.read(features)])
     return to_bunch(effect)

@@ -23,8 +23,8 @@ from ._explain.study import Entries, Study
 from ._plot.display import ALEDisplay, Keywords
 from ._plot.rankings import html_summary, plot_ranking
 from ._result.bunch import from_bunches, to_bunch
-from ._result.effect import Effect, overall, strongest_first
-from ._result.frame import tidy_frame
+from ._result.effect import Effect, strongest_first
+from ._result.frame import ranking_frame, region_frame, tidy_frame
 
 _TRANSFORM_VALUES = 1_000_000
 
@@ -48,9 +48,13 @@ def ale_decomposition(
     rule: str = "steady",
     compare: Any = None,
     by: Any = None,
+    max_regions: int = 4,
     confidence_level: float | None = None,
+    clusters: Any = None,
     y: Any = None,
     n_refits: int = 0,
+    train: Any = None,
+    fit_params: Mapping[str, Any] | None = None,
     random_state: Any = None,
     method: str = "auto",
     n_jobs: int | None = None,
@@ -73,6 +77,8 @@ def ale_decomposition(
     sample_weight, categorical_features, feature_names, response_method, percentiles
         As in :func:`accumulated_local_effects`.
     one_hot, grid_resolution, grid, custom_values, center, rule, compare, by, y
+        Likewise.
+    max_regions, clusters, train, fit_params
         Likewise.
     confidence_level, n_refits, random_state, method, n_jobs, batch_size, verbose
         Likewise.
@@ -107,21 +113,23 @@ def ale_decomposition(
         center=center,
         rule=rule,
         compare=compare,
+        max_regions=max_regions,
         confidence_level=confidence_level,
         n_refits=n_refits,
+        fit_params=fit_params,
         random_state=random_state,
         method=method,
         n_jobs=n_jobs,
         batch_size=batch_size,
         verbose=verbose,
     )
-    study = Study(estimator, X, options, sample_weight, by, y)
+    study = Study(estimator, X, options, sample_weight, by, y, clusters, train)
     asked = _distinct(study.entries(features))
     added = _distinct(asked + study.pairs(pairs, asked))[len(asked) :]
     if isinstance(pairs, Integral):
-        effects, scanner = explain(study, asked, added, int(pairs), remember=True)
+        effects, scanner = explain(study, asked, added, int(pairs), as_model=True)
     else:
-        effects, scanner = explain(study, asked + added, remember=True)
+        effects, scanner = explain(study, asked + added, as_model=True)
     intercept, r2 = measure_fit(scanner, effects)
     if r2 < -0.01:  # more than effects that are merely flat can cost
         warn_of_misfit(scanner, effects, r2)
@@ -203,25 +211,30 @@ class ALEDecomposition:
     def importances(self) -> pd.DataFrame:
         """The features, ranked by the standard deviation of their effect over the rows.
 
-        That is the column ``importance``, in the response's units. ``heterogeneity``
-        says on the same scale how much rows disagree with the curve, and is zero for
-        an additive model. Several outputs give their root mean square.
+        That is the column ``importance``, in the response's units. ``total`` includes
+        all interactions, and ``heterogeneity`` is the part of it that the curve does
+        not show. A band adds ``importance_lower`` and ``importance_upper``, with its
+        kind in ``attrs["band"]``, and refits add ``p_value``. Several outputs give
+        their root mean square.
         """
-        curves = self._ranked(1)
-        return pd.DataFrame(
-            [(overall(c.importance), overall(c.heterogeneity)) for c in curves],
-            pd.Index([curve.key for curve in curves], name="feature"),
-            ["importance", "heterogeneity"],
-            dtype=float,
-        )
+        return ranking_frame(self._ranked(1), 1)
 
     @property
     def interactions(self) -> pd.DataFrame:
-        """The pairs, ranked by their surface's standard deviation over the rows."""
-        pairs = self._ranked(2)
-        keys, names = [pair.key for pair in pairs], ["feature", "feature_2"]
-        values = {"importance": [overall(pair.importance) for pair in pairs]}
-        return pd.DataFrame(values, pd.MultiIndex.from_tuples(keys, names=names))
+        """The pairs, ranked by their surface's standard deviation over the rows.
+
+        A band adds the columns that it adds to `importances`.
+        """
+        return ranking_frame(self._ranked(2), 2)
+
+    @property
+    def regions(self) -> pd.DataFrame:
+        """What ``by="auto"`` has found, with one row per feature and rule.
+
+        ``share`` is the region's share of the rows, ``importance`` that of the feature
+        within it, and ``r2_gain`` what its own curve adds to `r2`.
+        """
+        return region_frame(self._ranked(1, by_total=True))
 
     def transform(self, X: Any) -> np.ndarray:
         """Each row's contribution from each effect, in the order of `effects`.
@@ -229,7 +242,7 @@ class ALEDecomposition:
         Effects are interpolated linearly, and a value beyond a grid gets the effect
         at its nearest end. A missing number gets its curve's `missing`. An unseen
         level, or a missing number with no effect of its own, gets the mean effect,
-        which is zero by default.
+        which is zero by default. A feature with regions has its row's region's curve.
 
         Parameters
         ----------
@@ -314,7 +327,9 @@ class ALEDecomposition:
         ALEDisplay
             The display, already drawn.
         """
-        curves, pairs = ([e.key for e in self._ranked(n)] for n in (1, 2))
+        curves, pairs = (
+            [e.key for e in self._ranked(n, by_total=True)] for n in (1, 2)
+        )
         keys = [features] if isinstance(features, str) else features
         results = list(map(self._result, curves + pairs if keys is None else keys))
         display = ALEDisplay(results, curves=[self.effects[key] for key in curves])
@@ -380,9 +395,9 @@ class ALEDecomposition:
     def _example(self) -> Effect:
         return from_bunches(list(self.effects.values())[:1])[0]
 
-    def _ranked(self, n_features: int) -> list[Effect]:
+    def _ranked(self, n_features: int, by_total: bool = False) -> list[Effect]:
         own = (r for r in self.effects.values() if len(r.feature_names) == n_features)
-        return strongest_first(from_bunches(own))
+        return strongest_first(from_bunches(own), by_total)
 
     def _result(self, key: Any) -> Bunch:
         is_one = (
@@ -420,6 +435,11 @@ class ALEDecomposition:
                 own.feature_names, own.is_categorical, strict=True
             )
         }
+        for own in self.effects.values():
+            rules = own.get("regions", {}).values()
+            kinds = {
+                c["feature"]: "in" in c["operator"] for rule in rules for c in rule
+            } | kinds
         found = self._find(table, {i for name in kinds for i in self._columns_of(name)})
         positions, dummies, endings = {}, {}, [cycle.name for cycle in CYCLES]
         for name in kinds:

@@ -7,6 +7,8 @@ MAX_PAIR_CELLS_WITH_BAND = 20_000
 MAX_PAIRS = 20_000
 MAX_GROUPS = 100
 MAX_PANELS = 200
+# Not refused: interactions are looked for among the first so many features.
+MAX_SEARCHED_FEATURES = 1_000
 # Grid values of all effects, times groups, classes and refits.
 MAX_RESULT_VALUES = 100_000_000
 # Squares of local effects are summed, and must not overflow.

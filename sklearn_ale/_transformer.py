@@ -133,6 +133,8 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         Options(
             **settings,
             compare=None,
+            max_regions=1,
+            fit_params=None,
             confidence_level=None,
             n_refits=0,
             random_state=None,

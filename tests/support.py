@@ -1,6 +1,7 @@
 """Data, models and comparisons that several test files share."""
 
 import os
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -149,3 +151,11 @@ def load_bike():
     return bike.assign(
         when=pd.to_datetime(bike["dteday"]) + pd.to_timedelta(bike["hr"], "h")
     )
+
+
+@cache
+def bike_model():
+    bike = load_bike()
+    X = bike.loc[:, "season":"windspeed"].drop(columns="atemp")
+    model = HistGradientBoostingRegressor(max_iter=200, random_state=0)
+    return model.fit(X, bike["cnt"]), X

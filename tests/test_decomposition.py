@@ -65,7 +65,8 @@ def test_heterogeneity_is_the_spread_of_the_slope_whatever_the_grid(resolution):
         lambda X: (X["x"] + X["on"]) * X["slope"], X, grid_resolution=resolution
     ).importances
     for name in ("x", "on"):
-        assert_allclose(ranking.loc[name], X[name].std() * np.array([1, 2]), rtol=0.05)
+        expected = X[name].std() * np.sqrt([1, 5, 4])
+        assert_allclose(ranking.loc[name], expected, rtol=0.05)
 
 
 @pytest.mark.parametrize("correlation", [0, 0.8])

@@ -200,7 +200,8 @@ def test_predicted_rows_are_bounded(features, bound, resolution):
         by="flag",
         rule="aleplot",
     )
-    assert sum(model.sizes) <= bound * len(X) + TRIAL
+    for_total = bound * isinstance(features, str)
+    assert sum(model.sizes) <= (bound + for_total) * len(X) + TRIAL
     assert max(model.sizes) <= 128
 
 
@@ -210,4 +211,5 @@ def test_rows_on_an_edge_share_one_prediction():
         Counting(lambda X: X.prod(axis=1)),
     )
     ale_decomposition(model, X, rule="aleplot")
-    assert sum(model.sizes[2:]) == (6 + 1) * len(X)
+    # Once for the curves, and once for their total importance.
+    assert model.sizes[2:] == [(6 + 1) * len(X)] * 2

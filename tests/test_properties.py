@@ -93,7 +93,7 @@ def problems(draw, kinds):
             "center": st.sampled_from(["midpoint", "first"]),
             "categorical_features": st.just([0]),
             "confidence_level": st.just(0.9),
-            "by": st.lists(st.integers(0, 2), min_size=n, max_size=n),
+            "by": st.just("auto") | st.lists(st.integers(0, 2), min_size=n, max_size=n),
             "batch_size": st.integers(3, 9),
         },
     )
@@ -178,7 +178,9 @@ def test_row_order_and_pair_order_change_nothing(problem):
 
     forward = decompose(model, X, features=list(X), **options)
     flipped = {
-        key: value[::-1] if key in ("sample_weight", "by") else value
+        key: value[::-1]
+        if key in ("sample_weight", "by") and value != "auto"
+        else value
         for key, value in options.items()
     }
     backward = decompose(model, X[::-1], features=list(X)[::-1], **flipped)

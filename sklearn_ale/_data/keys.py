@@ -4,6 +4,7 @@ Wherever some of several equal rows have to be picked, these numbers decide. So 
 choice is fair, and yet the same for any row order and any container.
 """
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -21,9 +22,36 @@ def row_keys(sample: Sample) -> np.ndarray:
     columns = map(sample.column, sample.features()[:_SEARCHED])
     varying = (own for own in map(_hashes, columns) if (own != own[0]).any())
     keys = np.zeros(len(sample), dtype=np.uint64)
-    for hashes in islice(varying, _COLUMNS):
+    for n_read, hashes in enumerate(islice(varying, _COLUMNS), 1):
         keys = pd.util.hash_array(keys ^ hashes)
+        if n_read.bit_count() == 1 and np.diff(np.sort(keys)).all():
+            break  # they already tell all rows apart
     return (keys >> np.uint64(11)) / 2.0**53
+
+
+def random_order(sample: Sample, keys: np.ndarray) -> np.ndarray:
+    """The positions of the rows by their keys. Equal rows go by their weight."""
+    return (
+        np.argsort(keys)
+        if sample.weights is None
+        else np.lexsort([sample.weights, keys])
+    )
+
+
+def stand_ins(sample: Sample, order: np.ndarray, size: int) -> Sample:
+    """At most `size` rows that stand for all, in that `order`, and with weights."""
+    weights = np.ones(len(order)) if sample.weights is None else sample.weights[order]
+    if len(order) > size:
+        picks, counts = np.unique(at_equal_steps(weights, size), return_counts=True)
+        order, weights = order[picks], counts.astype(np.float64)
+    return replace(sample.take(order), weights=weights, ids=None)
+
+
+def at_equal_steps(weights: np.ndarray, size: int) -> np.ndarray:
+    """`size` positions that follow the weights, and so repeat the heavy ones."""
+    below = np.cumsum(weights)
+    # An uneven offset keeps rounding from choosing between two positions.
+    return below.searchsorted((np.arange(size) + 0.4871) / size * below[-1])
 
 
 def _hashes(column: Column) -> np.ndarray:

@@ -7,15 +7,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.utils import gen_batches
 
-from .._limits import MAX_GROUPS, check_limit
-from .column import Column, label_keys, parse_numbers, read_column
+from .column import Column, parse_numbers
 from .cycles import CYCLES, Cycle
 from .dummies import DummySet
 from .features import FeatureIndex
-from .frames import as_table
 from .table import Table
 
 
@@ -33,6 +30,8 @@ class Sample:
     groups: np.ndarray | None = None
     group_labels: tuple[Any, ...] = ()
     group_name: str | None = None
+    # For a band: the number of each row's cluster, or its own in a random order.
+    units: np.ndarray | None = None
     # In a part of a sample, such as a batch: where its rows are in the whole.
     ids: np.ndarray | None = None
     # Features that are read otherwise than as their column stands, by position.
@@ -79,6 +78,7 @@ class Sample:
             rows=self.table_rows(positions),
             weights=None if self.weights is None else self.weights[positions],
             groups=None if self.groups is None else self.groups[positions],
+            units=None if self.units is None else self.units[positions],
             ids=positions if self.ids is None else self.ids[positions],
         )
 
@@ -112,27 +112,6 @@ def make_sample(
     return replace(sample, dummies=index.dummies)
 
 
-def with_groups(sample: Sample, index: FeatureIndex, by: Any) -> Sample:
-    if by is None:
-        return sample
-    codes, labels = label_column(by, "by", sample, index).levels()
-    check_limit(
-        len(labels),
-        MAX_GROUPS,
-        "`by` has {} different labels",
-        "Bin it first, for example with pandas.qcut.",
-    )
-    keys = tuple(label_keys(labels))
-    name = (
-        index.name(index.position(by))
-        if index.is_one(by)
-        else getattr(by, "name", None)
-    )
-    return replace(
-        sample, groups=codes.astype(np.uint8), group_labels=keys, group_name=name
-    )
-
-
 def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     try:
         weights = np.asarray(sample_weight, dtype=np.float64)
@@ -153,19 +132,3 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     if not weights.any():
         raise ValueError("All sample weights are zero. At least one row must count.")
     return weights
-
-
-def label_column(given: Any, name: str, sample: Sample, index: FeatureIndex) -> Column:
-    """Read the argument `name`, which is a feature or has one label for each row."""
-    if index.is_one(given):
-        return sample.column(index.position(given, name))
-    if np.shape(given) != (sample.table.n_rows,):
-        raise ValueError(
-            f"`{name}` must be a column of X or one label per row "
-            f"({sample.table.n_rows}), got shape {np.shape(given)}."
-        )
-    if hasattr(given, "to_frame") and not isinstance(given, pd.Index):
-        column = as_table(given.to_frame()).column(0)
-    else:
-        column = read_column(pd.Series(given))
-    return column if sample.rows is None else column.take(sample.rows)

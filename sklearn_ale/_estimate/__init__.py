@@ -4,5 +4,7 @@
 `Estimate` averages each cell, accumulates and centres. `spread` and `bands` then tell
 how large and how certain it is. The index tables in `cells` let this one algorithm
 serve numbers and levels, alone or in pairs. `noise` says whether an estimate needs
-windows, and `steady` which of them to trust.
+windows, and `steady` which of them to trust. `margins` takes a band from `bands` or
+from the `jackknife`. `paths` and `splits` work on a few `rows` whose local effects were
+kept.
 """

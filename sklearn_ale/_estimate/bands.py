@@ -20,14 +20,37 @@ _BLOCK_VALUES = 250_000
 
 def standard_errors(estimate: Estimate) -> np.ndarray:
     """The standard error at each grid point, (n_outputs, n_points)."""
-    if not estimate.cells.n_cells or not estimate.total_weight:
-        return np.zeros_like(estimate.values)
     source, covariance = _source_covariance(estimate)
     if estimate.is_pair or estimate.fill is not None or estimate.borrowed:
         variance = _variance_by_weights(estimate, source, covariance)
     else:
         variance = _variance_of_curve(estimate, source, covariance)
     return np.sqrt(variance.clip(0))
+
+
+def variance_along(estimate: Estimate, directions: np.ndarray) -> np.ndarray:
+    """The variance of each output's values times `directions`, which sum to zero."""
+    matrices = _as_matrices(*_source_covariance(estimate), n_sources(estimate))
+    weights = np.column_stack([_mean_weights(estimate, own) for own in directions])
+    weights[-1] = 0
+    return np.diag(variance_of_sums(estimate, matrices, weights)).clip(0)
+
+
+def sources(
+    estimate: Estimate, inflation: np.ndarray, cells_only: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sources that each bin feeds, and what a row adds to each, by tally term.
+
+    Shapes are (n_bins, n) and (n_outputs, n_bins, n, n_terms).
+    """
+    parts = [_cell_residuals(estimate, inflation)]
+    if not cells_only:
+        parts += [
+            _step_residuals(estimate, d) for d in range(len(estimate.step_shares))
+        ]
+        parts.append(_centring_residuals(estimate))
+    source = np.concatenate([part[0] for part in parts]).T
+    return source, np.concatenate([part[1] for part in parts], 1).transpose(0, 3, 1, 2)
 
 
 def _source_covariance(
@@ -40,15 +63,8 @@ def _source_covariance(
     """
     products = estimate.on_grid.products
     assert products is not None
-    inflation, unseen = _small_cells(estimate, estimate.sum_cells(products[0, 0, :1]))
-    parts = [_cell_residuals(estimate, inflation)]
-    if not cells_only:
-        parts += [
-            _step_residuals(estimate, d) for d in range(len(estimate.step_shares))
-        ]
-        parts.append(_centring_residuals(estimate))
-    source = np.concatenate([part[0] for part in parts]).T
-    residuals = np.concatenate([part[1] for part in parts], 1).transpose(0, 3, 1, 2)
+    inflation, unseen = small_cells(estimate, estimate.sum_cells(products[0, 0, :1]))
+    source, residuals = sources(estimate, inflation, cells_only)
     covariance = residuals @ products.transpose(0, 3, 1, 2) @ residuals.swapaxes(2, 3)
     if unseen.any():
         # Each of the bins that feed a cell carries an equal part.
@@ -72,7 +88,7 @@ def cell_covariances(estimate: Estimate) -> list[Any]:
     if estimate.on_grid.products is not None:
         return _as_matrices(*_source_covariance(estimate, cells_only=True), size)
     # Without products, rows have equal weights and no two cells share one.
-    inflation, unseen = _small_cells(estimate, estimate.cell_weight)
+    inflation, unseen = small_cells(estimate, estimate.cell_weight)
     variances = ratio(estimate.cell_std**2 * inflation, estimate.cell_weight) + unseen
     return [sparse.dia_array((own, 0), (size, size)) for own in variances]
 
@@ -83,7 +99,7 @@ def cell_weights(estimate: Estimate, points: np.ndarray) -> np.ndarray:
     return weights[: estimate.cells.n_cells]
 
 
-def _small_cells(estimate: Estimate, squared_weights: np.ndarray) -> tuple[Any, Any]:
+def small_cells(estimate: Estimate, squared_weights: np.ndarray) -> tuple[Any, Any]:
     """Each cell's `_inflation` and `_unseen_variance`."""
     # The share of its mean that a typical row of the cell makes up.
     leverage = ratio(squared_weights, estimate.cell_weight**2)
@@ -156,16 +172,16 @@ def _centring_residuals(estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
     residuals = _blank(estimate, 1)
     at_corners = estimate.centred[:, cells.point_of] / estimate.total_weight
     residuals[:, 0, : len(cells.point_of)] = cells.centring_hats.T @ at_corners
-    return np.full((1, len(cells.bins)), _n_sources(estimate) - 1), residuals
+    return np.full((1, len(cells.bins)), n_sources(estimate) - 1), residuals
 
 
-def _blank(estimate: Estimate, n_sources: int) -> np.ndarray:
+def _blank(estimate: Estimate, size: int) -> np.ndarray:
     cells = estimate.cells
     n_terms = len(cells.point_of) + len(cells.cell_of)
-    return np.zeros((len(estimate.values), n_sources, n_terms, len(cells.bins)))
+    return np.zeros((len(estimate.values), size, n_terms, len(cells.bins)))
 
 
-def _n_sources(estimate: Estimate) -> int:
+def n_sources(estimate: Estimate) -> int:
     cells = estimate.cells
     return cells.n_cells + estimate.is_pair * sum(cells.cell_shape) + 1
 
@@ -174,7 +190,7 @@ def _variance_by_weights(
     estimate: Estimate, source: np.ndarray, covariance: np.ndarray
 ) -> np.ndarray:
     """Weigh the sources for each point in turn: quadratic in the grid's size."""
-    cells, size = estimate.cells, _n_sources(estimate)
+    cells, size = estimate.cells, n_sources(estimate)
     matrices = _as_matrices(source, covariance, size)
     origin = _origin_weights(estimate)
     variance = np.empty_like(estimate.values)
@@ -210,7 +226,7 @@ def _variance_of_curve(
     estimate: Estimate, source: np.ndarray, covariance: np.ndarray
 ) -> np.ndarray:
     """The same in linear time, since point g of a curve sums the sources below g."""
-    size, origin = _n_sources(estimate), _origin_weights(estimate)
+    size, origin = n_sources(estimate), _origin_weights(estimate)
     n_outputs = len(covariance)
     later = np.maximum(source[:, :, None], source[:, None])
     below = sum_by(later.ravel(), covariance.reshape(n_outputs, -1), size)
@@ -239,10 +255,11 @@ def _origin_weights(estimate: Estimate) -> np.ndarray:
     return _mean_weights(estimate)
 
 
-def _mean_weights(estimate: Estimate) -> np.ndarray:
-    beyond = (estimate.point_weight / estimate.total_weight).reshape(
-        estimate.cells.point_shape
-    )
+def _mean_weights(estimate: Estimate, shares: np.ndarray | None = None) -> np.ndarray:
+    """The weights of the mean over the rows, or of another sum over the points."""
+    if shares is None:
+        shares = estimate.point_weight / estimate.total_weight
+    beyond = shares.reshape(estimate.cells.point_shape)
     for dimension in range(beyond.ndim):
         beyond = np.flip(np.cumsum(np.flip(beyond, dimension), dimension), dimension)
     if estimate.is_pair:

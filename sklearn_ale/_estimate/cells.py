@@ -61,6 +61,11 @@ class Cells:
             _kron_power(_MIDPOINT_HATS, n_numeric) if is_midpoint else self.hats
         )
 
+    def canonical(self, shape: tuple[int, ...]) -> np.ndarray:
+        """Flat positions in an order that stays the same if a pair is swapped."""
+        order = np.arange(prod(shape)).reshape(shape)
+        return (order.T if self.axes[0].index > self.axes[-1].index else order).ravel()
+
     def cell_sizes(self) -> np.ndarray | None:
         """Each cell's share of the grid, if all axes are numeric."""
         widths = [a.step_widths() for a in self.axes if isinstance(a, NumericAxis)]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from .._grid.windows import Windows
 from .cells import Cells
 from .gaps import bridge
 from .tally import Tally, ratio, sum_by
@@ -19,7 +20,13 @@ class Borrowed(NamedTuple):
     means: np.ndarray
     # For each output, (n_rows, n_windows): each row's part in the errors of the means.
     influence: list[sparse.csr_array]
-    to_cells: sparse.csr_array
+    windows: Windows
+    # What each member's local effect is multiplied by in its window's mean.
+    factor: np.ndarray
+
+    @property
+    def to_cells(self) -> sparse.csr_array:
+        return self.windows.to_cells
 
     @property
     def is_kept(self) -> np.ndarray:

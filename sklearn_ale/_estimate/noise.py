@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._data.keys import at_equal_steps
 from .bands import cell_covariances, cell_weights, variance_of_sums
 from .estimate import Estimate
 
@@ -55,11 +56,6 @@ class Noise:
 
 def _typical_points(estimate: Estimate) -> np.ndarray:
     """Points at equal steps of the rows' weight, the same if a pair is swapped."""
-    cells = estimate.cells
-    order = np.arange(cells.n_points).reshape(cells.point_shape)
-    order = (order.T if cells.axes[0].index > cells.axes[-1].index else order).ravel()
-    below = np.cumsum(estimate.point_weight[order])
-    n_points = int(np.clip(_MOST_WEIGHTS // cells.n_points, 4, _N_POINTS))
-    # An uneven offset keeps rounding from choosing between two points.
-    shares = (np.arange(n_points) + 0.4871) / n_points
-    return order[below.searchsorted(shares * below[-1])]
+    order = estimate.cells.canonical(estimate.cells.point_shape)
+    n_points = int(np.clip(_MOST_WEIGHTS // len(order), 4, _N_POINTS))
+    return order[at_equal_steps(estimate.point_weight[order], n_points)]

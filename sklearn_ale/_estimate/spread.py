@@ -1,8 +1,10 @@
-"""How much an effect varies over the data, and how much rows disagree with it."""
+"""How much an effect varies over the data."""
+
+from typing import Any
 
 import numpy as np
 
-from .estimate import Estimate, sum_from_zero
+from .estimate import Estimate
 from .tally import ratio
 
 
@@ -18,20 +20,15 @@ def importance(estimate: Estimate) -> np.ndarray:
     return np.sqrt(variance)
 
 
-def heterogeneity(estimate: Estimate) -> np.ndarray:
-    """The rows' disagreement with a curve, on the scale of `importance`.
+def importance_limits(size: np.ndarray, reach: np.ndarray, noise: Any) -> np.ndarray:
+    """An interval for an importance whose square, halved, is known to within `reach`.
 
-    For ``f = b * x`` with a slope that varies by row, importance is
-    ``|mean(b)| * std(x)`` and this is ``std(b) * std(x)``, whatever the grid. As no
-    row takes two numeric steps, we let deviations add up fully: an upper bound.
+    `noise` is the variance that the effect would have if it were truly flat, as far as
+    `size` still holds it.
     """
-    if not estimate.cells.axes[0].is_categorical:
-        return np.sqrt(_moments(estimate, sum_from_zero(estimate.cell_std, 1))[1])
-    # Levels have no order along which disagreement would build up.
-    weight = estimate.cell_weight
-    per_step = ratio(estimate.cell_std**2 @ weight, weight.sum())
-    shares = ratio(estimate.point_weight, estimate.total_weight)
-    return np.sqrt(per_step * max(1 - shares @ shares, 0) / 2)
+    noise = np.maximum(noise, 0)
+    lower = np.sqrt((size**2 - 2 * reach - noise).clip(0))
+    return np.array([lower, np.sqrt(size**2 + 2 * reach)])
 
 
 def variance_over_rows(estimate: Estimate, values: np.ndarray) -> np.ndarray:

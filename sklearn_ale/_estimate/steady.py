@@ -126,4 +126,4 @@ def _average(windows: Windows, local: np.ndarray, weights: np.ndarray) -> Borrow
     rows = np.unique(windows.rows, return_inverse=True)[1]
     shape = rows.max() + 1, n_windows
     influence = [sparse.csr_array((own, (rows, window)), shape) for own in effects]
-    return Borrowed(means, influence, windows.to_cells)
+    return Borrowed(means, influence, windows, factor)

@@ -80,6 +80,24 @@ def tally_effect(moved: Moved, with_products: bool) -> Tally:
     return tally
 
 
+def tally_folds(moved: Moved, n_folds: int) -> np.ndarray:
+    """A reducer for the plain sums of the terms of `Tally.products`, fold by fold.
+
+    The shape is (n_corners + n_slots * n_outputs, n_bins, n_folds).
+    """
+    batch, placements = moved.batch, moved.placements
+    assert batch.units is not None
+    bins, size = _joint_bins(placements, batch.groups, len(batch.group_labels) or 1)
+    fractions = [p.fraction for p in placements if p.fraction is not None]
+    local = _times(moved.local, batch.weights).reshape(-1, len(batch))
+    flat = bins * n_folds + batch.units % n_folds
+    terms = [*_powers(batch.weights, fractions, 2), *local]
+    sums = np.empty((len(terms), size * n_folds))
+    for row, term in zip(sums, terms, strict=True):
+        row[:] = np.bincount(flat, term, len(row))
+    return sums.reshape(len(terms), size, n_folds)
+
+
 def sum_predictions(moved: Moved) -> np.ndarray:
     """A reducer for `variance_of`: sums of powers 0 to 2 of some moved predictions."""
     values = moved.predictions[(0,) * len(moved.placements)]

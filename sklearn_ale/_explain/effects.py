@@ -5,11 +5,10 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
-from .._estimate.bands import standard_errors
 from .._estimate.estimate import Estimate
-from .._estimate.spread import heterogeneity, importance
+from .._estimate.margins import Margins
+from .._estimate.spread import importance
 from .._grid.axis import Axis, Term
 from .._grid.placing import interpolate
 from .._result.effect import Band, Effect
@@ -21,41 +20,38 @@ _CURVES_PER_SCAN = 32
 
 def make_effects(estimates: Estimates, terms: Sequence[Term]) -> list[Effect]:
     """The effect of each term over all rows, with one for each group."""
-    sample, distinct = estimates.scanner.sample, dict.fromkeys(terms)
-    curves, size = [term for term in distinct if len(term) == 1], _CURVES_PER_SCAN
-    runs: list[Sequence[Term]] = [
-        curves[start : start + size] for start in range(0, len(curves), size)
-    ]
-    runs += [[term] for term in distinct if len(term) == 2]
-    effects: dict[Term, Effect] = {}
-    for group in (None, *range(len(sample.group_labels))):
-        quantile = _band_quantile(estimates, group)
-        for run in runs:
-            for term, own in zip(run, estimates.finished(run, group), strict=True):
-                effect = _as_effect(estimates, own, quantile)
-                if group is None:
-                    effects[term], effect.by = effect, sample.group_name
-                else:
-                    effects[term].groups[sample.group_labels[group]] = effect
+    effects, sample = effects_of(estimates, terms, None), estimates.scanner.sample
+    add_groups(estimates, effects)
+    for effect in effects.values():
+        effect.by = sample.group_name
     return [effects[term] for term in terms]
 
 
-def _band_quantile(estimates: Estimates, group: int | None) -> float | None:
-    """How many standard errors a row band reaches out, if there is one."""
-    options = estimates.options
-    if not options.has_row_band or options.confidence_level is None:
-        return None
-    share, weights = 0.5 + options.confidence_level / 2, estimates.rows(group).weights
-    if weights is None or not options.is_steady or np.ptp(weights) == 0:
-        return ndtri(share)
-    # A few heavy rows decide the standard error, which makes it uncertain itself.
-    squares = (weights / weights.max()) ** 2
-    return stdtrit(1.5 * squares.sum() ** 2 / (squares @ squares), share)
+def add_groups(estimates: Estimates, effects: dict[Term, Effect]) -> None:
+    sample = estimates.scanner.sample
+    for group, label in enumerate(sample.group_labels):
+        share = np.average(sample.groups == group, weights=sample.weights)
+        for term, part in effects_of(estimates, [*effects], group).items():
+            effects[term].groups[label], part.share = part, float(share)
 
 
-def _as_effect(
-    estimates: Estimates, estimate: Estimate, quantile: float | None
-) -> Effect:
+def effects_of(
+    estimates: Estimates, terms: Sequence[Term], group: int | None
+) -> dict[Term, Effect]:
+    distinct, size = dict.fromkeys(terms), _CURVES_PER_SCAN
+    curves = [term for term in distinct if len(term) == 1]
+    runs: list[Sequence[Term]] = [
+        curves[i : i + size] for i in range(0, len(curves), size)
+    ]
+    runs += [[term] for term in distinct if len(term) == 2]
+    return {
+        term: _as_effect(estimates, estimate, group)
+        for run in runs
+        for term, estimate in zip(run, estimates.finished(run, group), strict=True)
+    }
+
+
+def _as_effect(estimates: Estimates, estimate: Estimate, group: int | None) -> Effect:
     """A part of the rows is blank beyond its data."""
     scanner, options = estimates.scanner, estimates.options
     cells, values = estimate.cells, estimate.values
@@ -70,9 +66,12 @@ def _as_effect(
         counts=estimate.on_grid.weight.reshape(cells.bin_shape) * scale,
         grid_weights=estimate.point_weight.reshape(cells.point_shape) * scale,
         unplaced=estimate.unplaced(),
+        unplaced_weights=estimate.unplaced_tally.weight
+        * scale
+        * (not estimate.is_pair),
         local_std=local_std.reshape(len(values), *cells.cell_shape),
         importance=importance(estimate),
-        heterogeneity=None if estimate.is_pair else heterogeneity(estimate),
+        heterogeneity=None if estimate.is_pair else np.zeros(len(values)),
         rounding=estimate.tally.rounding,
         outputs=list(response.outputs),
         classes=response.class_list,
@@ -83,12 +82,23 @@ def _as_effect(
         reason=predictor.reason,
     )
     _restore_empty_intervals(effect)
-    if quantile is not None:
-        errors = standard_errors(estimate).reshape(-1, *cells.point_shape)
-        margin = quantile * on_reported_grid(cells.axes, errors)
-        limits = effect.average - margin, effect.average + margin
-        effect.band = Band("rows", options.confidence_level, *limits)
+    if options.has_row_band:
+        effect.band = _row_band(effect, cells.axes, estimates.margins(estimate, group))
+        effect.band.level, units = options.confidence_level, estimates.rows(group).units
+        effect.band.n_clusters = (
+            len(np.unique(np.asarray(units))) if estimates.has_clusters else None
+        )
     return effect
+
+
+def _row_band(effect: Effect, term: Term, margins: Margins) -> Band:
+    shape = [axis.n_points for axis in term]
+    margin = on_reported_grid(term, margins.points.reshape(-1, *shape))
+    band = Band("rows", None, effect.average - margin, effect.average + margin)
+    band.importance = margins.importance
+    if effect.unplaced is not None:
+        band.unplaced = effect.unplaced + np.multiply.outer([-1, 1], margins.unplaced)
+    return band
 
 
 def on_reported_grid(term: Sequence[Axis], values: np.ndarray) -> np.ndarray:

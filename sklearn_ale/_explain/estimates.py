@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -9,45 +10,84 @@ import numpy as np
 from .._data.sample import Sample
 from .._estimate.cells import Cells
 from .._estimate.estimate import Estimate
+from .._estimate.jackknife import count_folds
+from .._estimate.margins import Margins, exact_margins, fold_margins
 from .._estimate.noise import Noise
 from .._estimate.spread import importance
-from .._estimate.tally import sum_predictions, tally_effect, variance_of
+from .._estimate.tally import sum_predictions, tally_effect, tally_folds, variance_of
 from .._grid.axis import Term
 from .._grid.neighbours import step_shares
 from .._result.effect import overall
 from .._scan.scanner import Scanner, Task
-from .borrowing import steady_estimates
+from .borrowing import Recipe, by_recipe, recipe_of, steady_estimates
 from .options import Options
 
 # Windows rarely make a surface stronger than it first looked, and never by much.
 _SCREEN_MARGIN = 1.25
+# The most points of a pair whose band is exact. Folds are faster beyond.
+_EXACT_POINTS = 100
+Recipes = dict[tuple[Term, int | None], Recipe]
 
 
 class Estimates:
-    """Scans the scanner's terms. The sums of any `further` tasks are in `further`."""
+    """Scans `terms` and `candidates`. The sums of `further` tasks are in `further`.
+
+    With `recipes` from another model's estimates, these borrow exactly as those did.
+    """
 
     def __init__(
-        self, scanner: Scanner, options: Options, further: Sequence[Task] = ()
+        self,
+        scanner: Scanner,
+        options: Options,
+        terms: Sequence[Term],
+        candidates: Sequence[Term] = (),
+        further: Sequence[Task] = (),
+        recipes: Recipes | None = None,
     ) -> None:
-        self.scanner, self.options = scanner, options
-        terms = list(dict.fromkeys(scanner.terms))
-        tasks: list[Task] = [(term, self._reducer(term)) for term in terms]
-        tasks += [(term, sum_predictions) for term in terms if options.is_steady]
-        sums = scanner.scan([*tasks, *further])
-        self.further = sums[len(tasks) :]
-        n_groups = len(scanner.sample.group_labels) or 1
-        self._tallies = {
-            t: own.split(n_groups) for t, own in zip(terms, sums, strict=False)
+        self.options, self._given = options, recipes
+        self.recipes: Recipes = {}
+        self.has_clusters = scanner.sample.units is not None
+        self.scanner = scanner
+        every = list(dict.fromkeys([*terms, *candidates]))
+        if not self.has_clusters and any(map(self._needs_folds, every)):
+            self.scanner = scanner.relabelled(units=np.argsort(scanner.random_order))
+        tasks = {("tally", term): self._reducer(term) for term in every}
+        if options.is_steady and recipes is None:
+            tasks |= {("spread", term): sum_predictions for term in every}
+        tasks |= {
+            ("folds", t): self._fold_reducer(t) for t in terms if self._needs_folds(t)
         }
-        self._spreads = dict(zip(terms, sums[len(terms) : len(tasks)], strict=False))
+        sums = self.scanner.scan(
+            [*((key[1], own) for key, own in tasks.items()), *further]
+        )
+        self._sums, self.further = (
+            dict(zip(tasks, sums, strict=False)),
+            sums[len(tasks) :],
+        )
+        self._n_groups = len(scanner.sample.group_labels) or 1
         self._chosen: dict[Term, Estimate] = {}
+
+    def _needs_folds(self, term: Term) -> bool:
+        is_large = (
+            len(term) == 2 and prod(axis.n_points for axis in term) > _EXACT_POINTS
+        )
+        return self.options.has_row_band and (self.has_clusters or is_large)
 
     def _reducer(self, term: Term) -> Any:
         # Unweighted rows that are in one cell each show their noise without products.
         is_plain = self.scanner.sample.weights is None
         is_plain &= not any(axis.is_categorical for axis in term)
-        wanted = self.options.has_row_band or (self.options.is_steady and not is_plain)
-        return partial(tally_effect, with_products=wanted)
+        for_noise = self.options.is_steady and not is_plain and self._given is None
+        for_band = self.options.has_row_band and not self._needs_folds(term)
+        return partial(tally_effect, with_products=for_noise or for_band)
+
+    def _fold_reducer(self, term: Term) -> Any:
+        sample = self.scanner.sample
+        assert sample.units is not None
+        n_folds = count_folds(
+            term, len(sample.group_labels) or 1, sample.units.max() + 1
+        )
+        return partial(tally_folds, n_folds=n_folds)
 
     def rows(self, group: int | None) -> Sample:
         sample = self.scanner.sample
@@ -66,23 +106,70 @@ class Estimates:
         if not self.options.is_steady:
             return [self._first(term, group) for term in terms]
         rows = self.rows(group)
-        first = [self._first(term, group, rows) for term in terms]
-        spreads = [variance_of(self._spreads[term]) for term in terms]
-        return steady_estimates(self.scanner, rows, first, spreads)
+        if self._given is not None:
+            recipes = [self._given[term, group] for term in terms]
+            first = [
+                self._first(t, group, own.shares)
+                for t, own in zip(terms, recipes, strict=True)
+            ]
+            return by_recipe(self.scanner, rows, first, recipes)
+        first = [
+            self._first(term, group, self._shares(term, group, rows)) for term in terms
+        ]
+        spreads = [variance_of(self._sums["spread", term]) for term in terms]
+        found = steady_estimates(self.scanner, rows, first, spreads)
+        if self.options.n_refits:
+            self.recipes |= {(own.cells.axes, group): recipe_of(own) for own in found}
+        return found
+
+    def margins(self, estimate: Estimate, group: int | None) -> Margins:
+        """The reach of the band for the sampling of rows."""
+        term, level, rows = (
+            estimate.cells.axes,
+            self.options.confidence_level,
+            self.rows(group),
+        )
+        assert level is not None
+        if not self._needs_folds(term):
+            return exact_margins(
+                estimate, level, rows.weights if self.options.is_steady else None
+            )
+        if (
+            "folds",
+            term,
+        ) not in self._sums:  # a candidate, which was not sure to be kept
+            (self._sums["folds", term],) = self.scanner.scan(
+                [(term, self._fold_reducer(term))]
+            )
+        parts = np.split(self._sums["folds", term], self._n_groups, axis=1)
+        sums = np.sum(parts, axis=0) if group is None else parts[group]
+        assert rows.units is not None
+        return fold_margins(estimate, level, sums, rows.units % sums.shape[-1])
+
+    def _tally(self, term: Term, group: int | None) -> Any:
+        parts = self._sums["tally", term].split(self._n_groups)
+        return sum(parts[1:], parts[0]) if group is None else parts[group]
+
+    def _shares(self, term: Term, group: int | None, rows: Sample) -> Any:
+        """For a pair, the rows behind each step of its curves under the steady rule."""
+        if len(term) == 1:
+            return None
+        cells = Cells(term, self.options.center)
+        if not (cells.n_cells and self._tally(term, group).weight[cells.bins].any()):
+            return None
+        return [
+            step_shares(term[0], term[1], rows),
+            step_shares(term[1], term[0], rows),
+        ]
 
     def _first(
-        self, term: Term, group: int | None = None, rows: Any = None
+        self, term: Term, group: int | None = None, shares: Any = None
     ) -> Estimate:
-        """The estimate from each cell's own rows. With `rows`, ready for windows."""
-        parts, cells = self._tallies[term], Cells(term, self.options.center)
-        tally = sum(parts[1:], parts[0]) if group is None else parts[group]
-        pooled, shares = None, None
-        if group is not None and not self.options.is_steady:
-            pooled = self._first(term)
-        has_cells = cells.n_cells and tally.weight[cells.bins].any()
-        if rows is not None and len(term) == 2 and has_cells:
-            shares = [step_shares(*term, rows), step_shares(*term[::-1], rows)]
-        return Estimate(cells, tally, group is not None, pooled, shares)
+        """The estimate from each cell's own rows."""
+        is_part = group is not None
+        pooled = self._first(term) if is_part and not self.options.is_steady else None
+        cells = Cells(term, self.options.center)
+        return Estimate(cells, self._tally(term, group), is_part, pooled, shares)
 
     def strongest(self, pairs: Sequence[Term], n_kept: int) -> list[Term]:
         """Screen all pairs by the first scan, and judge the likely ones in full."""

@@ -17,7 +17,15 @@ from .._warn import warn
 def contributions(effects: Sequence[Effect], batch: Sample) -> Iterator[np.ndarray]:
     """Each effect at each row, shaped (n_outputs, n_rows)."""
     placed = place_rows(batch, [effect.axes for effect in effects], to_move=False)
-    return map(Effect.at_rows, effects, placed)
+    for effect, at in zip(effects, placed, strict=True):
+        values = effect.at_rows(at)
+        if effect.regions:
+            regions = effect.region_of(batch)
+            for region, label in enumerate(effect.regions):
+                np.copyto(
+                    values, effect.completed(label).at_rows(at), where=regions == region
+                )
+        yield values
 
 
 def measure_fit(

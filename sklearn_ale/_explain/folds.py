@@ -13,8 +13,9 @@ import numpy as np
 from .._data.sample import Sample
 from .._models.response import Response
 from .._models.scales import for_model
-from .._result.effect import Band, Effect
+from .._result.effect import Effect
 from .options import Options
+from .replicates import flat_values, summarise
 
 
 def held_out(
@@ -66,11 +67,14 @@ def turn_groups_into_band(effect: Effect) -> None:
     for fold in effect.groups.values():
         # A fold on only part of the grid has its own zero, so move it to the pool's.
         gap = fold.mean(effect.average - fold.average) * np.isnan(fold.average).any()
-        curves.append((fold.average.T + gap).T)
+        curves.append(flat_values(fold) + gap[:, None])
     known = np.ma.masked_invalid(curves)
     spread = np.where(known.count(axis=0) > 1, known.std(axis=0).filled(0), np.nan)
-    limits = effect.average - spread, effect.average + spread
-    effect.band, effect.groups = Band("folds", None, *limits, np.array(curves)), {}
+    limits = flat_values(effect) + np.multiply.outer([-1, 1], spread)
+    effect.band, effect.groups = (
+        summarise(effect, "folds", None, limits, np.array(curves)),
+        {},
+    )
 
 
 def _positions(sample: Sample, table_rows: np.ndarray) -> np.ndarray:

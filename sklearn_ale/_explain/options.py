@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state, check_scalar
 
-from .._limits import MAX_GRID_VALUES, check_limit
+from .._limits import MAX_GRID_VALUES, MAX_GROUPS, check_limit
 
 _SCALES = ("auto", "predict", "predict_proba", "decision_function", "log_odds", "log")
 _CHOICES = {
@@ -38,8 +38,10 @@ class Options:
     center: str
     rule: str
     compare: Any
+    max_regions: int
     confidence_level: float | None
     n_refits: int
+    fit_params: Mapping[str, Any] | None
     random_state: Any
     method: str
     n_jobs: int | None
@@ -74,6 +76,9 @@ class Options:
         self._check_grid()
         self._check_bands()
         _check_auto_or_integer(self.batch_size, "batch_size", minimum=1)
+        check_scalar(
+            self.max_regions, "max_regions", Integral, min_val=1, max_val=MAX_GROUPS
+        )
         check_scalar(self.verbose, "verbose", Integral, min_val=0)
         if (
             self.n_jobs is not None
@@ -112,6 +117,8 @@ class Options:
                 "confidence_level must be between 0 and 1, such as 0.95. Got "
                 f"{level!r}."
             )
+        if not isinstance(self.fit_params, Mapping | None):
+            raise TypeError("fit_params must be a dict of further arguments of `fit`.")
         check_random_state(self.random_state)
         check_scalar(self.n_refits, "n_refits", Integral, min_val=0)
         if self.n_refits == 1:

@@ -1,150 +1,105 @@
-"""Bands for the model's training: refit on bootstrap samples, explain each refit."""
+"""Bands for the model's training: refit on resampled rows, and explain each refit."""
 
 import operator
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib.parallel import get_active_backend
 from sklearn.utils import check_random_state
 
-from .._data.column import read_column
+from .._data.sample import Sample
 from .._grid.axis import Term
-from .._models.fitting import (
-    fit_keywords,
-    is_frozen,
-    seeded_clone,
-    settled,
-    weight_keyword,
-)
+from .._models.response import Response
 from .._models.scales import for_model
-from .._models.walk import transform_through
 from .._result.effect import Band, Effect
 from .._scan.scanner import Scanner
 from .._scan.workers import Workers
-from .effects import make_effects
-from .estimates import Estimates
+from .effects import effects_of
+from .estimates import Estimates, Recipes
+from .options import Options
+from .replicates import flat_values, summarise
 from .study import Study
-
-# Enough rows of a class for an inner five-fold split.
-_ROWS_PER_CLASS = 5
+from .training import Training
 
 
-class Bootstrap:
-    """All that a worker needs for a refit. Making it checks that refits can work."""
+class _View(NamedTuple):
+    """Some terms on one grouping of the rows. `parts` has None for all rows."""
 
-    def __init__(self, study: Study) -> None:
-        self.response, self.sample = study.response, study.sample
-        self.options = replace(study.options, n_refits=0, confidence_level=None)
-        if self.response.source == "call" or is_frozen(self.response.model):
-            raise ValueError(
-                "n_refits needs an estimator that can be refitted, not a function or "
-                "a FrozenEstimator. Pass the estimator itself, or use "
-                "confidence_level alone."
-            )
-        y, n_rows = np.asarray(study.y), self.sample.table.n_rows
-        if y.shape[:1] != (n_rows,):
-            raise ValueError(
-                f"y has shape {y.shape}, but X has {n_rows} rows. Pass the target of "
-                "the same rows."
-            )
-        self.y = y[self.sample.table_rows(slice(None))]
-        # Codes, with how many rows of each code a bootstrap sample must hold.
-        self.required = [(codes, 1) for codes in _level_codes(study)]
-        if (classes := self.response.class_list) is not None:
-            codes, labels = read_column(self.y.ravel()).levels()
-            if set(labels.tolist()) != set(classes):
-                raise ValueError(
-                    f"y has the classes {labels.tolist()}, but the model has "
-                    f"{classes}. Refits need rows of each of its classes."
-                )
-            self.required.append((codes, _ROWS_PER_CLASS))
-
-    def replicate(self, terms: Sequence[Term], seed: int) -> list[np.ndarray]:
-        """One refit's values for each effect, followed by those of its groups."""
-        model, options = self._refit(seed), self.options
-        response = for_model(self.response, model)
-        how = options.method, options.batch_size, Workers(model, n_jobs=1)
-        scanner = Scanner([response], self.sample, terms, *how)
-        effects = make_effects(Estimates(scanner, options), terms)
-        return [part.average for part in _with_groups(effects)]
-
-    def _refit(self, seed: int) -> Any:
-        rng, sample = np.random.default_rng(seed), self.sample
-        template = settled(self.response.model)
-        model, weights = seeded_clone(template, rng), sample.weights
-        keywords = fit_keywords(template)
-        if weights is not None and (keyword := weight_keyword(model)):
-            rows = self._draw(rng, None)
-            keywords[keyword] = weights[rows] * sample.weight_scale
-        else:  # a model that takes no weights gets them as chances of being drawn
-            rows = self._draw(rng, None if weights is None else weights / weights.sum())
-        X = sample.table.edited(sample.table_rows(rows), [])
-        X = transform_through(self.response.front, X)
-        try:
-            model.fit(X, self.y[rows], **keywords)
-        except Exception as error:
-            error.add_note(
-                "Raised while ALE refitted a clone on a bootstrap sample. If `fit` "
-                "needs more than X, y and weights, use ALEDisplay.from_cv_results."
-            )
-            raise
-        return model
-
-    def _draw(self, rng: np.random.Generator, chances: np.ndarray | None) -> np.ndarray:
-        rows = rng.choice(len(self.y), len(self.y), p=chances)
-        for codes, minimum in self.required:
-            rows = np.concatenate([rows, *_top_up(rows, codes, minimum, rng)])
-        # In order, the copies of a row stay in one fold of a model's own splits.
-        return np.sort(rows)
+    sample: Sample
+    terms: list[Term]
+    parts: list[int | None]
+    recipes: Recipes
 
 
 def add_bands(
-    study: Study, bootstrap: Bootstrap, effects: Sequence[tuple[Term, Effect]]
+    study: Study,
+    training: Training,
+    found: Sequence[tuple[Estimates, dict[Term, Effect]]],
 ) -> None:
+    """`found` has all effects first, and then again each one that has regions."""
+    views: list[_View] = []
+    parts = []
+    for estimates, effects in found:
+        sample, is_main = estimates.scanner.sample, not views
+        numbers: list[Any] = [None] * is_main + [*range(len(sample.group_labels))]
+        views.append(_View(sample, [*effects], numbers, estimates.recipes))
+        parts += [
+            e if i is None else e.groups[sample.group_labels[i]]
+            for i in numbers
+            for e in effects.values()
+        ]
     options, n_refits = study.options, study.options.n_refits
-    replicate = partial(bootstrap.replicate, [term for term, _ in effects])
-    seeds = check_random_state(options.random_state).randint(2**31 - 1, size=n_refits)
     # Fitting holds the GIL and some solvers share a random generator, so refits take
     # processes.
     n_jobs = options.n_jobs or get_active_backend()[1]
+    plain = replace(
+        options,
+        n_refits=0,
+        confidence_level=None,
+        fit_params=None,
+        n_jobs=None if n_jobs in (None, 1) else 1,
+    )
+    replicate = partial(_replicate, training, study.response, plain, views)
+    seeds = check_random_state(options.random_state).randint(2**31 - 1, size=n_refits)
     replicates = study.workers.run(
         operator.call, [replicate], seeds, n_refits, n_jobs, prefer="processes"
     )
-    level = options.confidence_level or 0.95
-    parts = _with_groups([effect for _, effect in effects])
-    for part, *curves in zip(parts, *replicates, strict=True):
-        lower, upper = np.quantile(curves, [0.5 - level / 2, 0.5 + level / 2], axis=0)
-        part.band = Band("refits", level, lower, upper, np.array(curves))
+    for part, *values in zip(parts, *replicates, strict=True):
+        own = np.array(values)
+        if training.takes_halves:  # half the rows give a model that is more shrunken
+            own += flat_values(part) - own.mean(axis=0)
+        part.band = _band(part, own, options.confidence_level or 0.95)
+        if study.clusters is not None:
+            part.band.n_clusters = int(training.units.max() + 1)
 
 
-def _with_groups(effects: list[Effect]) -> list[Effect]:
-    return [part for effect in effects for part in (effect, *effect.groups.values())]
-
-
-def _level_codes(study: Study) -> list[np.ndarray]:
-    """The codes of each column whose levels a refit must know to explain all rows."""
-    sample, roles = study.sample, study.roles
-    found = []
-    for index in sorted(study.used):
-        column = sample.column(index)
-        if roles.is_categorical(index, column):
-            codes, labels = column.levels()
-            if len(labels) <= len(sample) / 2:  # all of free text would be all rows
-                found.append(codes)
-    return found
-
-
-def _top_up(
-    rows: np.ndarray, codes: np.ndarray, minimum: int, rng: np.random.Generator
+def _replicate(
+    training: Training,
+    response: Response,
+    options: Options,
+    views: list[_View],
+    seed: int,
 ) -> list[np.ndarray]:
-    """Random extra rows for the levels of which too few were drawn."""
-    available = np.bincount(codes)
-    drawn = np.bincount(codes[rows], minlength=len(available))
-    short = np.minimum(available, minimum) - drawn
-    return [
-        rng.choice(np.flatnonzero(codes == level), short[level])
-        for level in np.flatnonzero(short > 0)
-    ]
+    model = training.refit(seed)
+    how = options.method, options.batch_size, Workers(model, options.n_jobs)
+    scanner = Scanner(
+        [for_model(response, model)], views[0].sample, views[0].terms, *how
+    )
+    values = []
+    for sample, terms, parts, recipes in views:
+        own = scanner.relabelled(groups=sample.groups, group_labels=sample.group_labels)
+        estimates = Estimates(own, options, terms, recipes=recipes)
+        for effects in (effects_of(estimates, terms, part) for part in parts):
+            values += [flat_values(effects[term]) for term in terms]
+    return values
+
+
+def _band(effect: Effect, replicates: np.ndarray, level: float) -> Band:
+    # These quantiles hold `level` of further refits, however few there are so far.
+    limits = np.quantile(
+        replicates, [0.5 - level / 2, 0.5 + level / 2], axis=0, method="weibull"
+    )
+    return summarise(effect, "refits", level, limits, replicates)

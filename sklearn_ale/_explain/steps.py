@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 
+from .._grid.axis import Axis, Term
+from .._grid.coarse import coarse_axis
 from .._result.effect import Effect
 from .._scan.points import in_row_order, keep_rows, remembering
 from .._scan.scanner import Scanner, Task
 from . import compare, folds, refits
 from .effects import make_effects
 from .estimates import Estimates
+from .regions import RegionFinder
 from .study import Entries, Study
+from .totals import add_heterogeneity
+from .training import Training
 
 _REMEMBERED_VALUES = 1_000_000
 
@@ -18,38 +23,47 @@ def explain(
     entries: Entries,
     candidates: Sequence[tuple[int, ...]] = (),
     n_kept: int = 0,
-    remember: bool = False,
+    as_model: bool = False,
 ) -> tuple[list[Effect], Scanner]:
     """An effect for each entry, then for the `n_kept` strongest candidates.
 
-    The scanner serves a later pass over the rows as they are. With `remember`, it does
-    not predict them again if they are few enough to keep.
+    With `as_model` the effects are to add up to the model. The scanner then serves a
+    later pass over the rows as they are, and has kept their predictions if they are
+    few.
     """
     options = study.options
     terms = study.build_terms([*entries, *candidates])
-    bootstrap = refits.Bootstrap(study) if options.n_refits else None
-    scanner = study.scanner(terms)
+    terms, pairs = terms[: len(entries)], terms[len(entries) :]
+    training = Training(study) if options.n_refits else None
+    coarse: dict[Term, Axis] = {
+        term: coarse_axis(term[0]) for term in terms if len(term) == 1
+    }
+    scanner = study.scanner([*terms, *pairs], [(axis,) for axis in coarse.values()])
     n_values = len(scanner.sample) * len(study.response.outputs)
-    remember &= n_values <= _REMEMBERED_VALUES
+    remember = as_model and n_values <= _REMEMBERED_VALUES
     extras: dict[str, Task] = {"unmoved": ((), keep_rows)} if remember else {}
     if "marginal" in options.comparisons:
         extras["marginal"] = compare.marginal_task(terms)
 
-    estimates = Estimates(scanner, options, [*extras.values()])
+    estimates = Estimates(scanner, options, terms, pairs, [*extras.values()])
     found = dict(zip(extras, estimates.further, strict=True))
-    terms = terms[: len(entries)] + estimates.strongest(terms[len(entries) :], n_kept)
+    terms += estimates.strongest(pairs, n_kept)
     effects = make_effects(estimates, terms)
-    kept = list(zip(terms, effects, strict=True))
+    kept = dict(zip(terms, effects, strict=True))
+    views = [(estimates, kept)]
+    if study.finds_regions:
+        views += RegionFinder(study, scanner).add_regions(kept, coarse, as_model)
+    add_heterogeneity(scanner, kept, coarse, study.other_features())
 
     if "marginal" in found:
-        compare.add_marginals(kept, found["marginal"])
+        compare.add_marginals(list(zip(terms, effects, strict=True)), found["marginal"])
     if "pd" in options.comparisons:
-        compare.add_partial_dependence(scanner, kept)
+        compare.add_partial_dependence(scanner, [*kept.items()])
     if study.folds is not None:
-        for effect in dict.fromkeys(effects):
+        for effect in kept.values():
             folds.turn_groups_into_band(effect)
-    if bootstrap is not None:
-        refits.add_bands(study, bootstrap, kept)
+    if training is not None:
+        refits.add_bands(study, training, views)
     if remember:
         scanner = remembering(scanner, in_row_order(found["unmoved"]))
     return effects, scanner

@@ -10,7 +10,8 @@ from typing import Any
 
 from .._data.features import FeatureIndex
 from .._data.frames import as_table
-from .._data.sample import make_sample, with_groups
+from .._data.groups import cluster_numbers, with_groups
+from .._data.sample import make_sample
 from .._grid.axis import NumericAxis, Term
 from .._grid.builder import GridBuilder
 from .._limits import (
@@ -18,6 +19,7 @@ from .._limits import (
     MAX_PAIR_CELLS_WITH_BAND,
     MAX_PAIRS,
     MAX_RESULT_VALUES,
+    MAX_SEARCHED_FEATURES,
     check_limit,
 )
 from .._models.response import Response
@@ -35,6 +37,7 @@ from .kinds import (
 )
 from .options import Options
 
+_HEAD_ROWS = 1_000
 _COARSER = "Lower grid_resolution, or list fewer levels in custom_values."
 # The column positions of some curves and pairs.
 Entries = list[tuple[int, ...]]
@@ -51,9 +54,13 @@ class Study:
         sample_weight: Any = None,
         by: Any = None,
         y: Any = None,
+        clusters: Any = None,
+        train: Any = None,
     ) -> None:
-        table = as_table(X)
-        self.options, self.y = options, y
+        table = self.table = as_table(X)
+        self.options, self.y, self.sample_weight = options, y, sample_weight
+        self.clusters, self.train = clusters, train
+        self._check_bands()
         self.index = FeatureIndex(table, options.feature_names)
         sample = make_sample(table, self.index, sample_weight, options.one_hot)
         declared = self.index.declared_categorical(options.categorical_features)
@@ -61,16 +68,43 @@ class Study:
         if self.folds is not None:
             sample = folds.held_out(self.folds, sample, options, by)
             estimator = self.folds["estimator"][0]
-        if options.n_refits and y is None:
-            raise ValueError("n_refits needs the target to refit on: pass y as well.")
-        self.sample = with_groups(sample, self.index, by)
+        self.sample, self._is_tried = sample, False
         self.response = make_response(estimator, options.response_method, table)
-        self.roles, self._is_tried = Roles(self.response, sample, declared), False
+        self.roles = Roles(self.response, sample, declared)
         self.used = {self.index.feature_of(column) for column in self.roles.used}
         self._find_numbers_in_text()
+        self.finds_regions = (
+            isinstance(by, str) and by == "auto" and by not in self.index.names
+        )
+        if by is not None and not self.finds_regions:
+            self.sample = with_groups(
+                self.sample, self.index, by, self.roles.is_categorical
+            )
+        if clusters is not None and options.has_row_band:
+            self.sample = replace(
+                self.sample, units=cluster_numbers(clusters, self.sample, self.index)
+            )
         self.workers = Workers(estimator, options.n_jobs, options.verbose)
         # What `features=None` has left out, and why.
         self.skipped: dict[str, str] = {}
+
+    def _check_bands(self) -> None:
+        options = self.options
+        if options.n_refits and self.y is None and self.train is None:
+            raise ValueError(
+                "n_refits needs the target to refit on: pass y as well or, if the "
+                "model was fitted on other rows than X, train=(X_train, y_train)."
+            )
+        if self.train is not None and not (
+            isinstance(self.train, tuple | list) and len(self.train) == 2
+        ):
+            raise ValueError("train must be the pair (X_train, y_train).")
+        if not options.n_refits and (self.train is not None or options.fit_params):
+            raise ValueError("train and fit_params are for refits. Pass n_refits too.")
+        if self.clusters is not None and not (options.n_refits or options.has_row_band):
+            raise ValueError(
+                "clusters are for a band. Pass confidence_level or n_refits."
+            )
 
     def tried(self) -> Response:
         """Call the model on a few rows. That waits until the cheap checks are done."""
@@ -99,6 +133,24 @@ class Study:
                 entries += [index, *(self._cycles(index) if index in times else ())]
         return [(index,) for index in entries]
 
+    def other_features(self) -> list[int]:
+        """The features that another one may interact with, as many as we can search."""
+        features = [
+            i
+            for i in self.sample.features()
+            if i in self.used and i not in self.roles.free_text
+        ]
+        head = self.sample.take(slice(_HEAD_ROWS))
+        times = self.used.intersection(self.sample.table.time_columns())
+        dated = sorted(i for i in times if head.column(i).values.dtype.kind == "M")
+        cycles = [own for index in dated for own in self._free_cycles(index)]
+        return features[:MAX_SEARCHED_FEATURES] + cycles
+
+    def _free_cycles(self, index: int) -> list[int]:
+        """A column that has a cycle's name takes its place."""
+        cycles = self.index.cycles_of(index)
+        return [own for own in cycles if self.index.name(own) not in self.index.names]
+
     def _why_skipped(self, index: int) -> str | None:
         if index not in self.used:
             return "the model does not use it"
@@ -116,11 +168,7 @@ class Study:
             index
         ):
             return []
-        free = (
-            i
-            for i in self.index.cycles_of(index)
-            if self.index.position(self.index.name(i)) == i
-        )
+        free = self._free_cycles(index)
         return [i for i in free if responds_to_cycle(self.tried(), self.sample, i)]
 
     @cached_property
@@ -181,12 +229,12 @@ class Study:
                 )
         return terms
 
-    def scanner(self, terms: Sequence[Term]) -> Scanner:
+    def scanner(self, terms: Sequence[Term], later: Sequence[Term]) -> Scanner:
         responses, sample = [self.response], self.sample
         if self.folds is not None:
             responses, sample = folds.by_fold(self.folds, self.response, sample)
         how = self.options.method, self.options.batch_size, self.workers
-        return Scanner(responses, sample, terms, *how)
+        return Scanner(responses, sample, terms, *how, later)
 
     def _check_size(self, terms: list[Term]) -> None:
         sizes = [prod(axis.n_points for axis in term) for term in terms]

@@ -93,6 +93,8 @@ class Axis(ABC):
     # The table's columns that a move sets, and the cycle if it sets only that part.
     columns: tuple[int, ...] = field(default=(), kw_only=True)
     cycle: Cycle | None = field(default=None, kw_only=True)
+    # The points of its `coarse_axis`.
+    coarse_points: np.ndarray = field(default_factory=lambda: np.zeros(0), kw_only=True)
     # Rows of the table on which to check a fast path.
     telling_rows: Sequence[int] = field(default=(), kw_only=True)
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from .._data.sample import Sample
 from .._limits import MAX_LEVELS, check_limit
 from .axis import Axis, LevelAxis, NumericAxis, Term
 from .clock import ClockAxis, cycle_period, whole_periods
+from .coarse import coarse_edges, coarse_levels
 from .edges import SortedColumn, auto_intervals, custom_edges
 from .levels import Levels
 from .similarity import order_by_similarity
@@ -112,16 +114,16 @@ class GridBuilder:
         own = index, self.name_of(index), edges, None, reported, anchor, column.timezone
         if cycle and (is_cast or edges[0] < 0 or edges[-1] >= cycle.length):
             raise ValueError(f"custom_values for {own[1]!r} must be among 0 to 23.")
-        if period:
-            return ClockAxis(*own, is_cast, period)
         is_cut = index in self.custom or tuple(self.percentiles) != (0, 1)
-        return NumericAxis(
+        axis = (partial(ClockAxis, period=period) if period else NumericAxis)(
             *own,
             is_cast and index not in self.sample.numbers_in_text,
             counts_infinite=not is_cut and bool(np.isinf(column.values).any()),
             columns=self.sample.columns_of(index),
             cycle=cycle,
         )
+        axis.coarse_points = coarse_edges(ordered.shares_up_to(edges), len(ordered))
+        return axis
 
     def _edges(
         self, index: int, column: Column, ordered: SortedColumn, order: int, period: Any
@@ -193,10 +195,10 @@ class GridBuilder:
             axes[index] = levels[index].axis(
                 index, self.name_of(index), order, self.sample
             )
-            if self._is_used(index) and not (
-                index in self.custom or levels[index].is_ordered
-            ):
-                totals = np.bincount(levels[index].codes, self.sample.weights)[order]
+            totals = np.bincount(levels[index].codes, self.sample.weights)[order]
+            axes[index].coarse_points = coarse_levels(totals)
+            is_given = index in self.custom or levels[index].is_ordered
+            if self._is_used(index) and not is_given:
                 axes[index].shares = totals / totals.sum()
         return axes
 

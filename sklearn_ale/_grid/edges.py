@@ -71,6 +71,12 @@ class SortedColumn:
             at = self._cumulative.searchsorted(reach * self._cumulative[-1])
         return self.values[np.where(shares >= 1, len(self) - 1, at.clip(0))]
 
+    def shares_up_to(self, edges: np.ndarray) -> np.ndarray:
+        counts = self.values.searchsorted(edges, "right")
+        if self._cumulative is None:
+            return counts / len(self)
+        return np.append(0, self._cumulative)[counts] / self._cumulative[-1]
+
     def quantile_edges(self, n_intervals: int, spend_ties: bool) -> np.ndarray:
         is_new = self.values[1:] != self.values[:-1]
         if np.count_nonzero(is_new) <= n_intervals:

@@ -19,8 +19,9 @@ from scipy.special import ndtri
 
 from .axis import Axis, Placement, Steps, Term
 
-# The most predictions to spend on one curve, and on one pair.
-CURVE_BUDGET, PAIR_BUDGET = 50_000, 200_000
+# The most predictions to spend on one curve, and on one pair. A curve's total
+# importance takes the rest of 50,000.
+CURVE_BUDGET, PAIR_BUDGET = 43_500, 200_000
 # The most rows that a window aims for, and the largest share of all rows.
 _CURVE_ROWS, _PAIR_ROWS, _LARGEST_SHARE = 400, 20, 0.25
 # A window has to be this many times a cell's own rows to be worth predicting.
@@ -46,6 +47,23 @@ class Windows:
     has_hubs: bool = False
     # On a numeric curve, how far each member lies from its window's own rows.
     offset: np.ndarray | None = None
+
+    def take(self, members: np.ndarray) -> "Windows":
+        """The same windows with only some members, which can still be predicted."""
+        corners = [
+            (
+                factor[members] if np.ndim(factor) else factor,
+                [p[members] for p in points],
+            )
+            for factor, points in self.corners
+        ]
+        own = self.rows[members], self.window[members], self.reach[members]
+        return Windows(*own, corners, self.to_cells, self.targets)
+
+    def local_effects(self, predictions: np.ndarray) -> Any:
+        """Each member's local effect, from the predictions for `moves`."""
+        corners = zip(self.corners, self.moves[2], strict=True)
+        return sum(factor * predictions[:, at] for (factor, _), at in corners)
 
     @cached_property
     def moves(self) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 _LIBRARIES = {module.name for module in pkgutil.iter_modules(libraries.__path__)}
 
+# A patience with which early stopping still holds its rows out, but never acts on them.
+NEVER_STOP = 10**6
+
 
 class Unsupported(ValueError):
     """A fast path does not cover this model or data. The message says why."""
@@ -88,7 +91,7 @@ class Adapter:
         return False
 
     def settle(self, model: Any) -> Any:
-        """What to refit: `model`, a copy, with the choices made while it was fitted."""
+        """What to refit: `model`, a shallow copy, with the choices made in its fit."""
         return model
 
     def fit_keywords(self, model: Any) -> dict[str, Any]:

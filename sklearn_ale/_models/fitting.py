@@ -1,13 +1,16 @@
 """Fit a user's estimator again, as nearly as possible the way that it was fitted."""
 
 import copy
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import clone
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from .adapter import Part, adapter_for, exact_name
+from .adapter import NEVER_STOP, Part, adapter_for, exact_name
 from .walk import walk
 
 
@@ -19,7 +22,25 @@ def weight_keyword(model: Any) -> str | None:
     takes_it = all(
         has_fit_parameter(member, "sample_weight") for member in (final.model, *members)
     )
-    return f"{final.prefix}sample_weight" if takes_it else None
+    return (
+        f"{final.prefix}sample_weight"
+        if takes_it and _is_routed(model, final)
+        else None
+    )
+
+
+def _is_routed(model: Any, final: Part) -> bool:
+    """Under metadata routing, a wrapper passes on only what its parts ask for."""
+    if model is final.model or not get_config()["enable_metadata_routing"]:
+        return True
+    return bool(get_routing_for_object(model).consumes("fit", ["sample_weight"]))
+
+
+def ask_for(model: Any, keywords: Collection[str]) -> None:
+    """Have a clone's final model ask for what we have read back from the original."""
+    final = _final(model).model
+    if keywords and final is not model and get_config()["enable_metadata_routing"]:
+        final.set_fit_request(**dict.fromkeys(keywords, True))
 
 
 def fit_keywords(fitted: Any) -> dict[str, Any]:
@@ -40,11 +61,10 @@ def is_frozen(model: Any) -> bool:
 def settled(fitted: Any) -> Any:
     """The estimator with the choices that a search or early stopping made for it.
 
-    A bootstrap sample repeats rows, so choosing anew on it would favour overfitting.
+    Refits then vary as this model would, and do not make such choices on copied rows.
     """
-    own = copy.copy(fitted)
-    model = adapter_for(own).settle(own)
-    if model is not own:  # a search gave way to its winner
+    model = adapter_for(fitted).settle(copy.copy(fitted))
+    if type(model) is not type(fitted):  # a search gave way to its winner
         return settled(model)
     for part in adapter_for(model).parts(model):
         if part.parameter is not None:
@@ -52,20 +72,39 @@ def settled(fitted: Any) -> Any:
     return model
 
 
-def seeded_clone(estimator: Any, rng: np.random.Generator) -> Any:
+def splits_rows(estimator: Any) -> bool:
+    """Whether any part holds some rows out while it fits, as its parameters tell."""
+    nested = [
+        own for own in estimator.get_params().values() if hasattr(own, "get_params")
+    ]
+    for part in (own for own in (estimator, *nested) if not isinstance(own, type)):
+        own = part.get_params(deep=False)
+        patience = own.get("n_iter_no_change")
+        stops = (
+            own.get("early_stopping", patience is not None) and patience != NEVER_STOP
+        )
+        if "cv" in own or stops or type(part).__name__.endswith("CV"):
+            return True
+    return False
+
+
+def seeded_clone(
+    estimator: Any, rng: np.random.Generator, all_seeds: bool = False
+) -> Any:
+    """A clone with a seed wherever it has none, or with `all_seeds` new ones."""
     model = clone(estimator)
     parameters = model.get_params()
     frozen = tuple(
         f"{k}__" for k, v in parameters.items() if exact_name(v) == "FrozenEstimator"
     )
-    unseeded = [
+    names = [
         name
         for name, value in parameters.items()
         if name.rpartition("__")[2] == "random_state"
-        and value is None
+        and (value is None or all_seeds)
         and not name.startswith(frozen)
     ]
-    return model.set_params(**{name: int(rng.integers(2**31 - 1)) for name in unseeded})
+    return model.set_params(**{name: int(rng.integers(2**31 - 1)) for name in names})
 
 
 def _final(model: Any) -> Part:

@@ -21,7 +21,7 @@ _SCORES = ("predict_proba", "decision_function", "score_samples", "transform")
 def make_response(estimator: Any, response_method: str, table: Table) -> Response:
     """Check the estimator without calling it. `tried` completes the response."""
     response = _untried(estimator, response_method)
-    return replace(response, columns=_fitted_columns(estimator, table))
+    return replace(response, columns=fitted_columns(estimator, table))
 
 
 def tried(response: Response, sample: Sample) -> tuple[Response, Sample]:
@@ -131,7 +131,7 @@ def _of_classifier(estimator: Any, scale: str, classes: Any) -> Response:
     return Response(estimator, scale, source, classes, outputs=outputs)
 
 
-def _fitted_columns(estimator: Any, table: Table) -> np.ndarray | None:
+def fitted_columns(estimator: Any, table: Table) -> np.ndarray | None:
     """Where the model's inputs are in X, unless X is just those or lacks one."""
     known = (adapter_for(m).input_names(m) for m in (estimator, flatten(estimator)[0]))
     fitted = next((names for names in known if names is not None), None)

@@ -106,9 +106,13 @@ class ALEDisplay:
         rule: str = "steady",
         compare: Any = None,
         by: Any = None,
+        max_regions: int = 4,
         confidence_level: float | None = None,
+        clusters: Any = None,
         y: Any = None,
         n_refits: int = 0,
+        train: Any = None,
+        fit_params: Mapping[str, Any] | None = None,
         random_state: Any = None,
         method: str = "auto",
         n_jobs: int | None = None,
@@ -134,12 +138,14 @@ class ALEDisplay:
             As in :func:`accumulated_local_effects`.
         features : list, default=None
             One effect per entry: a column's name or position, or a pair of them.
-            None draws every column that the model uses, in order of importance.
+            None draws every column that the model uses, in order of total importance.
         target, name
             As in :class:`ALEDisplay`.
         sample_weight, categorical_features, feature_names, response_method, percentiles
             As in :func:`accumulated_local_effects`.
         one_hot, grid_resolution, grid, custom_values, center, rule, compare, by, y
+            Likewise.
+        max_regions, clusters, train, fit_params
             Likewise.
         confidence_level, n_refits, random_state, method, n_jobs, batch_size, verbose
             Likewise.
@@ -175,8 +181,10 @@ class ALEDisplay:
             center=center,
             rule=rule,
             compare=compare,
+            max_regions=max_regions,
             confidence_level=confidence_level,
             n_refits=n_refits,
+            fit_params=fit_params,
             random_state=random_state,
             method=method,
             n_jobs=n_jobs,
@@ -184,7 +192,7 @@ class ALEDisplay:
             verbose=verbose,
         )
         _check_drawing(n_cols, pair_kind)
-        study = Study(estimator, X, options, sample_weight, by, y)
+        study = Study(estimator, X, options, sample_weight, by, y, clusters, train)
         shown, curves = _compute(study, features, target, ax, pair_kind)
         display = cls(shown, target=target, name=name, curves=curves)
         display.skipped_ = study.skipped
@@ -430,7 +438,7 @@ def _compute(
         extra = sorted({(i,) for entry in entries for i in entry} - set(entries))
     effects, _ = explain(study, entries + extra)
     shown, curves = effects[: len(entries)], effects[len(entries) :]
-    shown = strongest_first(shown) if features is None else shown
+    shown = strongest_first(shown, by_total=True) if features is None else shown
     return list(map(to_bunch, shown)), list(map(to_bunch, curves))
 
 

@@ -45,14 +45,7 @@ def scale_name(effect: Effect, output: Any = None) -> str:
 
 
 def band_name(band: Band | None) -> str | None:
-    if band is None:
-        return None
-    n_replicates = 0 if band.replicates is None else len(band.replicates)
-    if band.level is None:
-        return f"\N{PLUS-MINUS SIGN}1 s.d. across {n_replicates} folds"
-    if band.kind == "rows":
-        return f"{100 * band.level:g}% band: sampling of rows, model fixed"
-    return f"{100 * band.level:g}% band: {n_replicates} bootstrap refits"
+    return band.description if band else None
 
 
 def percent(share: float) -> str:

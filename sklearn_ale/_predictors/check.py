@@ -26,7 +26,7 @@ def verify(
     odd = _telling_rows(sample, terms)[:_PREDICTIONS]
     plain = sample.table_rows(sample.evenly_spaced(n_rows))
     moved = np.union1d(odd[: n_rows // 2], plain[:: 1 + (len(odd) >= n_rows // 2)])
-    whole = replace(sample, rows=None, weights=None, groups=None, ids=None)
+    whole = replace(sample, rows=None, weights=None, groups=None, units=None, ids=None)
     _compare(fast, brute, whole.take(moved), terms)
     batch = whole.take(np.setdiff1d(odd, moved))
     # Rows that are left out of every effect may be ones that the model refuses.

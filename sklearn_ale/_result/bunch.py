@@ -14,11 +14,14 @@ from sklearn.utils import Bunch
 from .._data.column import label_keys
 from .._grid.axis import Axis, axis_from_values
 from .effect import Band, Effect
+from .rules import Condition
 
-_CONVERTED = ("axes", "unplaced", "band", "groups")
+_CONVERTED = ("axes", "unplaced", "unplaced_weights", "band", "groups", "regions")
 _PLAIN = [f.name for f in fields(Effect) if f.name not in _CONVERTED]
 # These keys exist only if they were asked for.
-_OPTIONAL = ("partial_dependence", "marginal", "by", "replicates")
+_OPTIONAL = {"partial_dependence", "marginal", "by", "replicates", "share", "offset"}
+_OPTIONAL |= {"r2_gain", "p_value", "n_clusters"}
+_ENDS = ("lower", "upper")
 
 
 def to_bunch(effect: Effect) -> Bunch:
@@ -28,13 +31,18 @@ def to_bunch(effect: Effect) -> Bunch:
     keys["is_categorical"] = [axis.is_categorical for axis in effect.axes]
     keys["method"] = "brute" if effect.predictor == "brute" else "structure"
     keys["missing"], keys["infinite"] = _split(effect.unplaced)
-    if band := effect.band:
-        keys.update(band=band.kind, confidence_level=band.level)
-        keys.update(lower=band.lower, upper=band.upper, replicates=band.replicates)
+    keys["total"], keys["missing_counts"] = effect.total, effect.unplaced_weights
+    if effect.band:
+        keys.update(_band_keys(effect.band))
     keys = {k: v for k, v in keys.items() if v is not None or k not in _OPTIONAL}
-    if effect.groups:
+    if effect.groups or effect.regions is not None:
         groups = {label: to_bunch(part) for label, part in effect.groups.items()}
         keys.update(groups=groups, by=effect.by)
+    if effect.regions is not None:
+        keys["regions"] = {
+            label: [dict(zip(own._fields[:-1], own, strict=False)) for own in rule]
+            for label, rule in effect.regions.items()
+        }
     return Bunch(**keys)
 
 
@@ -58,13 +66,49 @@ def from_bunches(
         )
         own = Effect(tuple(axes), **{k: result[k] for k in _PLAIN if k in result})
         own.unplaced = _joined(result.missing, result.get("infinite"))
+        own.unplaced_weights = result.get("missing_counts", own.unplaced_weights)
         own.groups = {k: effect(part) for k, part in result.get("groups", {}).items()}
-        if "band" in result:
-            limits = result.lower, result.upper, result.get("replicates")
-            own.band = Band(result.band, result.confidence_level, *limits)
+        own.band = _band(result) if "band" in result else None
+        if "regions" in result:
+            own.regions = {
+                label: [
+                    Condition(**c, position=positions[c["feature"]] if positions else 0)
+                    for c in rule
+                ]
+                for label, rule in result.regions.items()
+            }
         return own
 
     return list(map(effect, results))
+
+
+def _band_keys(band: Band) -> dict[str, Any]:
+    keys: dict[str, Any] = {"band": band.kind, "band_description": band.description}
+    keys.update(confidence_level=band.level, lower=band.lower, upper=band.upper)
+    keys.update(
+        replicates=band.replicates, p_value=band.p_value, n_clusters=band.n_clusters
+    )
+    for i, end in enumerate(_ENDS):
+        unplaced = None if band.unplaced is None else band.unplaced[i]
+        keys[f"missing_{end}"], keys[f"infinite_{end}"] = _split(unplaced)
+        keys[f"importance_{end}"] = (
+            None if band.importance is None else band.importance[i]
+        )
+    return keys
+
+
+def _band(result: Bunch) -> Band:
+    band = Band(result.band, result.confidence_level, result.lower, result.upper)
+    for name in ("replicates", "p_value", "n_clusters"):
+        setattr(band, name, result.get(name))
+    unplaced = [
+        _joined(result.get(f"missing_{e}"), result.get(f"infinite_{e}")) for e in _ENDS
+    ]
+    sizes = [result.get(f"importance_{end}") for end in _ENDS]
+    band.unplaced, band.importance = (
+        None if own[0] is None else np.array(own) for own in (unplaced, sizes)
+    )
+    return band
 
 
 def _split(unplaced: np.ndarray | None) -> tuple[Any, Any]:

@@ -30,6 +30,11 @@ def keep_rows(moved: Moved) -> list[tuple[np.ndarray | None, np.ndarray]]:
     return [(moved.batch.ids, moved.predictions.reshape(-1, len(moved.batch)))]
 
 
+def keep_local(moved: Moved) -> list[tuple[np.ndarray | None, np.ndarray]]:
+    """Likewise for the local effects, with slots and outputs on one axis."""
+    return [(moved.batch.ids, moved.local.reshape(-1, len(moved.batch)))]
+
+
 def in_row_order(pieces: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     ids, values = (np.hstack(part) for part in zip(*pieces, strict=True))
     ordered = np.empty_like(values)

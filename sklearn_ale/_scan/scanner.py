@@ -1,16 +1,17 @@
 """Send batches out to the workers, and add up what the reducers return."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
 from typing import Any
 
 import numpy as np
 
-from .._data.keys import row_keys
+from .._data.keys import random_order, row_keys
 from .._data.sample import Sample
 from .._grid.axis import Term
 from .._grid.placing import Pinned, place_rows
@@ -43,6 +44,8 @@ class Scanner:
     method: str
     batch_size: int | str
     workers: Workers
+    # Further terms, for scans of a few rows.
+    later: Sequence[Term] = ()
 
     def __post_init__(self) -> None:
         n_predictions = len(self.sample) * count_stops(self.terms)
@@ -51,7 +54,8 @@ class Scanner:
 
     def _choose(self, response: Response, n_predictions: int) -> list[Predictor]:
         n_each = n_predictions // len(self.responses)
-        return choose_predictors(response, self.sample, self.terms, self.method, n_each)
+        terms = [*self.terms, *self.later]
+        return choose_predictors(response, self.sample, terms, self.method, n_each)
 
     def expect(self, n_predictions: int) -> None:
         """A later scan may be large enough for a fast path that the first was not."""
@@ -64,6 +68,16 @@ class Scanner:
     @cached_property
     def row_keys(self) -> np.ndarray:
         return row_keys(self.sample)
+
+    @cached_property
+    def random_order(self) -> np.ndarray:
+        return random_order(self.sample, self.row_keys)
+
+    def relabelled(self, **labels: Any) -> "Scanner":
+        """A scanner of the same rows, with other groups or units."""
+        other = copy.copy(self)
+        other.sample = replace(self.sample, **labels)
+        return other
 
     def predictor(self, term: Sequence[Any], model: int = 0) -> Predictor:
         """The fastest one that can move these axes."""
@@ -90,7 +104,11 @@ class Scanner:
                 raise
             # If the model or the data is at fault, brute force raises the same again.
             self.predictors[model] = fall_back(
-                self.responses[model], self.sample, self.terms, self.method, error
+                self.responses[model],
+                self.sample,
+                [*self.terms, *self.later],
+                self.method,
+                error,
             )
             sums = self._passes(model, tasks, rows)
         # Only now is it certain that the model itself has nothing to object to.

@@ -88,7 +88,7 @@ def test_a_group_has_values_only_within_its_data_and_bridges_gaps(center):
 @pytest.mark.parametrize("feature", ["a", "colour"])
 def test_groups_of_an_additive_model_are_its_term_across_gaps(feature):
     X = mixed_frame(200)
-    result = ale(additive, X, feature, by=np.arange(200) % 40)
+    result = ale(additive, X, feature, by=pd.Categorical(np.arange(200) % 40))
     truth = terms(pd.DataFrame({feature: result.grid_values[0]}))[feature]
     for group in result.groups.values():
         known = ~np.isnan(group.average[0])
@@ -138,3 +138,11 @@ def test_a_gap_is_predicted_or_else_widens_the_band_and_is_drawn_as_one():
     assert group.upper[0, 1] < 1e-9 and group.upper[0, 2] > 3.9
     line = ALEDisplay([result]).plot().lines_[0, 0, 1]
     assert np.isnan(line.get_ydata()).tolist() == [False, False, True, False, False]
+
+
+def test_a_number_with_many_values_is_cut_into_a_few_bins():
+    X = mixed_frame().assign(age=np.arange(300) % 60 + 20.0)
+    X.loc[:59, "age"] = np.nan
+    groups = ale(interacting, X, "a", by="age").groups
+    assert list(groups) == ["20 to 34", "35 to 49", "50 to 64", "65 to 79", None]
+    assert_allclose([group.share for group in groups.values()], 0.2)

@@ -1,5 +1,6 @@
 """LightGBM. Its trees are read from the model's text, which keeps full precision."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
@@ -20,6 +21,11 @@ _LINKS: dict[str, Link] = {
     **dict.fromkeys(["poisson", "gamma", "tweedie"], np.exp),
     **dict.fromkeys(["binary sigmoid:1", "multiclass", "cross_entropy"], logistic),
 }
+# The many names for the number of rounds, and for early stopping.
+_ROUNDS = re.compile(
+    r"num_(iteration|tree|round|boost_round)s?|n_iter|nrounds|max_iter|"
+    r"early_stopping(_rounds?)?|n_iter_no_change"
+)
 # The bits of `decision_type`.
 _CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
 # LightGBM reads anything this close to zero as zero.
@@ -63,8 +69,9 @@ class LightGBM(Adapter):
         return super().threads(model) if has_own else joblib.cpu_count()
 
     def settle(self, model: Any) -> Any:
-        model.n_estimators = model.best_iteration_ or model.n_estimators
-        return model
+        kept = {k: v for k, v in model.get_params().items() if not _ROUNDS.fullmatch(k)}
+        n_rounds = model.best_iteration_ or model.booster_.current_iteration()
+        return type(model)(**kept | {"n_estimators": max(n_rounds, 1)})
 
     def fit_keywords(self, model: Any) -> dict[str, Any]:
         return {"categorical_feature": self.categorical_inputs(model)}

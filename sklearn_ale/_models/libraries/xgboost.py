@@ -71,6 +71,12 @@ class XGBoost(Adapter):
         if hasattr(model, "best_iteration"):
             model.n_estimators = model.best_iteration + 1
             model.early_stopping_rounds = None
+            kept = (
+                own
+                for own in model.callbacks or []
+                if not inherits(own, "EarlyStopping")
+            )
+            model.callbacks = list(kept) or None
         return model
 
     def tree_seconds(self, model: Any) -> tuple[float, float] | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...adapter import Adapter, exact_name, inherits
+from ...adapter import NEVER_STOP, Adapter, exact_name, inherits
 from . import stages, trees, wrappers
 
 _READ_AS_LEVELS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder", "CategoricalNB")
@@ -48,6 +48,15 @@ class Sklearn(Adapter):
         return any(getattr(a, "dtype", "") == np.float32 for a in _coefficients(model))
 
     def settle(self, model: Any) -> Any:
+        name = exact_name(model)
+        if name.startswith("HistGradientBoosting"):
+            model.max_iter, model.early_stopping = (
+                model.n_iter_,
+                model.do_early_stopping_,
+            )
+            model.n_iter_no_change = NEVER_STOP
+        elif name.startswith("GradientBoosting") and model.n_iter_no_change:
+            model.n_estimators, model.n_iter_no_change = model.n_estimators_, NEVER_STOP
         return model.best_estimator_ if inherits(model, "BaseSearchCV") else model
 
 

@@ -1,0 +1,108 @@
+"""How much the curves of different rows differ, without moving any row far.
+
+No row takes more than one step, so a row's own curve is never seen. But rows of
+different steps that rank alike on the other features can be joined to a *path*. We
+halve each step's rows at its own median of the feature that tells their local effects
+apart best, and do so again within the halves.
+"""
+
+import numpy as np
+
+from .._data.keys import at_equal_steps
+from .rows import RowEffects
+
+_ROWS_PER_PATH = 4
+# How many features to try at each halving, and how many to blend into further ones.
+_N_TRIED, _N_BLENDED = 4, 16
+
+
+def heterogeneity(effects: RowEffects, scores: np.ndarray) -> np.ndarray:
+    """The root of the mean variance of the rows' curves less their mean curve.
+
+    `scores` has the other features, as ranks or indicators, (n_rows, n_features).
+    """
+    counts = np.bincount(effects.steps, minlength=effects.n_steps)
+    if not len(steps := np.flatnonzero(counts)) or not effects.weights.any():
+        return np.zeros(len(effects.values))
+    size = 2 ** round(np.log2(max(np.median(counts[steps]), 8)))
+    own = [np.flatnonzero(effects.steps == step) for step in steps]
+    weights = [effects.weights[effects.rows[members]] for members in own]
+    picks = np.array(
+        [m[at_equal_steps(w, size)] for m, w in zip(own, weights, strict=True)]
+    )
+    local = effects.values[:, picks]
+    local -= local.mean(axis=2, keepdims=True)
+    # The variance over rows of a curve whose steps are `d` is ``d @ spread @ d``.
+    spread = np.atleast_2d(
+        np.cov(effects.positions()[:, steps].T, aweights=effects.weights, ddof=0)
+    )
+    if scores.shape[1]:
+        local = _in_paths(
+            local, _candidates(local, scores[effects.rows[picks]], spread), spread
+        )
+    paths = local.reshape(*local.shape[:2], -1, _ROWS_PER_PATH)
+    means, left = paths.mean(axis=3), paths.var(axis=3, ddof=1).mean(axis=2)
+    along = np.einsum("okp,kl,olp->o", means, spread, means) / means.shape[2]
+    along -= left @ np.diag(spread) / _ROWS_PER_PATH
+    # What differs within a path, such as the jitter of trees, does not add up. The
+    # exception is a curve of very few steps, where there is nothing to add it to.
+    shares = np.array([own.sum() for own in weights]) / effects.weights.sum()
+    jitter = left @ np.minimum(np.diag(spread), shares / 2)
+    return np.sqrt((along + jitter).clip(0))
+
+
+def _candidates(
+    local: np.ndarray, scores: np.ndarray, spread: np.ndarray
+) -> np.ndarray:
+    """A few columns to halve by, (n_columns, n_steps, n_rows)."""
+    scores = _standardised(scores.transpose(2, 0, 1))
+    slopes, sizes = _slopes(local, scores), _standardised(abs(scores))
+    straight = _gains(slopes, spread)
+    best = np.argsort(
+        -(straight + _gains(_slopes(local, sizes), spread)), kind="stable"
+    )
+    if len(scores) < 2:
+        return scores
+    # Halving would take too long to find a sum of many features, or a product of two.
+    blended = np.argsort(-straight, kind="stable")[:_N_BLENDED]
+    matrix = (slopes[blended] * np.sqrt(np.diag(spread))).reshape(len(blended), -1)
+    mix = np.linalg.eigh(matrix @ matrix.T)[1][:, -1]
+    total = np.tensordot(mix * np.sign(mix[0] or 1), scores[blended], 1)
+    wide = _gains(_slopes(abs(local), sizes), spread)
+    first, second = np.argsort(-wide, kind="stable")[:2]
+    return np.array([*scores[best[:_N_TRIED]], total, scores[first] * scores[second]])
+
+
+def _standardised(scores: np.ndarray) -> np.ndarray:
+    centred = scores - scores.mean(axis=2, keepdims=True)
+    return centred / np.sqrt((centred**2).mean(axis=2, keepdims=True) + 1e-9)
+
+
+def _slopes(local: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    return np.einsum("okn,ckn->cok", local, scores) / local.shape[2]
+
+
+def _gains(steps: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """For each column, the summed variance of some curves, relative to the largest."""
+    gains = ((steps @ spread) * steps).reshape(len(steps), -1).sum(axis=1)
+    return (gains / (gains.max() or 1)).round(6)
+
+
+def _in_paths(local: np.ndarray, columns: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Reorder each step's rows, so that those in the same place are on one path."""
+    size, n_steps = local.shape[2], local.shape[1]
+    columns = columns.round(6) + 1e-9 * np.arange(size)  # no ties, so equal halves
+    while size > _ROWS_PER_PATH:
+        parts = columns.reshape(len(columns), n_steps, -1, size)
+        middle = np.sort(parts, axis=3)[..., [size // 2]]
+        by_part = local.reshape(len(local), n_steps, -1, size)
+        gaps = np.einsum("okpn,ckpn->copk", by_part, (parts >= middle) - 0.5)
+        order = np.argsort(parts[_gains(gaps, spread).argmax()], axis=2)
+        flat = (
+            order + size * np.arange(order[..., 0].size).reshape(n_steps, -1, 1)
+        ).reshape(n_steps, -1)
+        local, columns = (
+            own.reshape(len(own), -1)[:, flat] for own in (local, columns)
+        )
+        size //= 2
+    return local

@@ -1,0 +1,73 @@
+"""Local effects that still know their rows, for a bounded number of rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._grid.axis import Placement
+
+
+class RowEffects(NamedTuple):
+    """The rows of one coarse curve. A missing or infinite value is one more step."""
+
+    # For each local effect: its row, its step, and its values, (n_outputs, n_effects).
+    rows: np.ndarray
+    steps: np.ndarray
+    values: np.ndarray
+    # For each row: its weight, and how it spreads over two neighbouring points.
+    weights: np.ndarray
+    point: np.ndarray
+    fraction: np.ndarray
+    # (n_points, n_steps): which steps add up to the curve's value at each point.
+    paths: np.ndarray
+
+    @classmethod
+    def of(cls, at: Placement, local: np.ndarray, weights: np.ndarray) -> "RowEffects":
+        """`local` is shaped (n_slots, n_outputs, n_rows)."""
+        axis = at.axis
+        kinds = np.intersect1d(at.bins, range(axis.missing_bin, axis.outside_bin))
+        step_of = np.full((len(local), axis.outside_bin + 1), -1)
+        step_of[:, : axis.n_bins] = axis.bin_steps()
+        step_of[0, kinds] = axis.n_steps + np.arange(len(kinds))
+        steps = step_of[:, at.bins]
+        slots, rows = np.nonzero(steps >= 0)
+        paths = np.tri(axis.n_points + len(kinds), axis.n_steps + len(kinds), -1)
+        paths[axis.n_points :] = paths[getattr(axis, "anchor", 0)]
+        paths[axis.n_points :, axis.n_steps :] = np.eye(len(kinds))
+        is_beside = np.isin(at.bins, kinds)
+        point = np.where(is_beside, steps[0] + 1, at.point)
+        fraction = ~is_beside * (0.0 if at.fraction is None else at.fraction)
+        # Rows in a cut tail stay at the curve's end. Those at other levels have no
+        # place.
+        weights = weights * ((at.bins < axis.outside_bin) | (not axis.is_categorical))
+        return cls(
+            rows,
+            steps[slots, rows],
+            local[slots, :, rows].T,
+            weights,
+            point,
+            fraction,
+            paths,
+        )
+
+    @property
+    def n_steps(self) -> int:
+        return self.paths.shape[1]
+
+    def positions(self) -> np.ndarray:
+        """How much of each step lies behind each row, (n_rows, n_steps)."""
+        above = self.paths[np.minimum(self.point + 1, len(self.paths) - 1)]
+        return (
+            self.paths[self.point]
+            + (above - self.paths[self.point]) * self.fraction[:, None]
+        )
+
+    def within(self, is_inside: np.ndarray) -> "RowEffects":
+        """The same with no weight on the other rows."""
+        kept = is_inside[self.rows]
+        return self._replace(
+            rows=self.rows[kept],
+            steps=self.steps[kept],
+            values=self.values[:, kept],
+            weights=self.weights * is_inside,
+        )

@@ -1,0 +1,79 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.ensemble import HistGradientBoostingRegressor
+from support import Counting, additive, bike_model, interacting, mixed_frame
+
+from sklearn_ale import accumulated_local_effects as ale
+from sklearn_ale import ale_decomposition
+
+RNG = np.random.default_rng(0)
+U = RNG.uniform(-1, 1, (5000, 12))
+
+
+@pytest.mark.parametrize(
+    ("model", "truth"),
+    [
+        (lambda X: X[:, 0] * X[:, 1], 1 / 3),
+        (lambda X: X[:, 0] ** 2 * X[:, 1], 0.172),
+        (lambda X: X[:, 0] * (1 + X[:, 1]), 2 / 3),
+        (lambda X: X[:, :3].prod(axis=1), 27**-0.5),
+        (lambda X: X[:, 0] * X[:, 1:11].sum(axis=1), np.sqrt(10) / 3),
+        (lambda X: (X[:, 0] > 0) * X[:, 1], 12**-0.5),
+    ],
+)
+@pytest.mark.parametrize("rule", ["steady", "aleplot"])
+def test_closed_forms(model, truth, rule):
+    assert_allclose(ale(model, U, 0, rule=rule).total, truth, rtol=0.05)
+
+
+def test_an_additive_model_has_its_importance_and_costs_nothing_more():
+    X, model = mixed_frame(), Counting(additive)
+    result = ale(model, X, "a")
+    assert result.total == result.importance and len(model.sizes) <= 3
+
+
+def test_levels_and_missing_values_count():
+    X = pd.DataFrame({"level": RNG.choice([*"abc"], 5000), "z": U[:, 0]})
+    X["x"] = np.where(U[:, 1] > 0, np.nan, U[:, 2])
+    slope = X["level"].map({"a": -1, "b": 0, "c": 2})
+
+    def model(X):
+        return (X["level"].map({"a": -1, "b": 0, "c": 2}) + X["x"].isna()) * X["z"]
+
+    ranking = ale_decomposition(model, X).importances["total"]
+    assert_allclose(
+        ranking[["level", "x"]], np.array([slope.std(), 0.5]) / np.sqrt(3), rtol=0.05
+    )
+    assert_allclose(ranking["z"], model(X).std(), rtol=0.05)
+
+
+def test_a_model_that_is_wild_off_the_data_is_not_asked_there():
+    X = np.column_stack([U[:, 0], U[:, 0] + 0.03 * U[:, 1], U[:, 2]])
+
+    def model(X):
+        return X[:, 0] * X[:, 2] + 100 * (abs(X[:, 0] - X[:, 1]) > 0.25)
+
+    assert_allclose(ale(model, X, 0).total, 1 / 3, rtol=0.05)
+
+
+def test_the_jitter_of_boosting_is_no_interaction():
+    X = RNG.normal(size=(4000, 4))
+    y = X[:, 0] * X[:, 1] + X[:, 2] + RNG.normal(size=4000)
+    ranking = ale_decomposition(
+        HistGradientBoostingRegressor().fit(X, y), X
+    ).importances
+    assert ranking.loc["x3", "heterogeneity"] < ranking.loc["x0", "heterogeneity"] / 5
+
+
+def test_order_container_and_company_change_nothing(container):
+    X = mixed_frame(3000, missing=True)
+    together = ale_decomposition(interacting, container(X[::-1]), batch_size=700)
+    for name in ("a", "colour"):
+        assert_allclose(together.effects[name].total, ale(interacting, X, name).total)
+
+
+def test_working_days_matter_for_bike_rentals():
+    ranking = ale_decomposition(*bike_model()).importances
+    assert "workingday" in ranking["total"].nlargest(4)
