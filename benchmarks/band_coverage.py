@@ -55,7 +55,7 @@ def row_coverage(model, case):
         model, draw(1_000_000, rng)[0], features, rule="aleplot", **GRID
     ).average
     hits = []
-    for _ in range(ROW_REPEATS):
+    for _ in range(ROW_REPEATS * (4 if isinstance(model, LinearRegression) else 1)):
         X, options = as_drawn(case, rng)
         result = ale(model, X, features, confidence_level=0.95, **options, **GRID)
         if result.lower.shape == truth.shape:
@@ -81,15 +81,12 @@ def refit_row(name, model):
     )
     own, lower, upper = np.moveaxis([bands for bands, _ in runs], 2, 0)
     truth, is_found = own.mean(axis=0), pd.DataFrame([p for _, p in runs]) < 0.05
+    needed = 2 * 1.96 * own.std(axis=0, ddof=1).mean()
     return {
         "Model": name,
         "Coverage": f"{np.mean((lower <= truth) & (truth <= upper)):.1%}",
-        "Width over that "
-        "needed": "
-        "f"{np.mean(upper - lower) / (2 * 1.96 * own.std(axis=0, ddof=1).mean()):.2f}",
-        "Noise under p = "
-        "0.05": "
-        "f"{is_found[NAMES[3:]].mean(axis=None):.1%}",
+        "Width over that needed": f"{np.mean(upper - lower) / needed:.2f}",
+        "Noise under p = 0.05": f"{is_found[NAMES[3:]].mean(axis=None):.1%}",
         "Power, strong": f"{is_found[NAMES[:2]].mean(axis=None):.0%}",
         "Power, weak": f"{is_found['weak'].mean():.0%}",
     }

@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sklearn.utils import Bunch
-
 from ._explain.options import Options
 from ._explain.steps import explain
 from ._explain.study import Study
-from ._result.bunch import to_bunch
+from ._result.bunch import ALEResult, to_bunch
 
 
 def accumulated_local_effects(
@@ -41,7 +39,7 @@ def accumulated_local_effects(
     n_jobs: int | None = None,
     batch_size: int | str = "auto",
     verbose: int = 0,
-) -> Bunch:
+) -> ALEResult:
     """Accumulated local effect (ALE) of one feature, or the interaction of two.
 
     Each row is moved only across its own small interval of the feature. The changes
@@ -95,10 +93,11 @@ def accumulated_local_effects(
         "steady" lets a step with few rows borrow the nearest others, compares many
         levels with the commonest ones, and moves timestamps by whole weeks, so that
         errors do not add up along the axis. "aleplot" is the published estimator.
-    compare : list of {"pd", "marginal"}, default=None
+    compare : list of {"pd", "marginal", "observed"}, default=None
         Adds to a curve partial dependence, or the M plot (the mean prediction given
         the feature), on its grid, scale and centring. Above 1,000 rows, partial
-        dependence uses a fixed random sample of 1,000.
+        dependence uses a fixed random sample of 1,000. "observed" needs `y`, and adds
+        its mean beside the mean prediction, in up to 16 bins or for each level.
     by : int, str or array-like of shape (n_samples,), default=None
         A column, or one label per row. Adds one effect per group on the same grid. A
         number with over 12 values is cut into four bins. "auto" finds regions: groups
@@ -138,15 +137,17 @@ def accumulated_local_effects(
 
     Returns
     -------
-    result : :class:`~sklearn.utils.Bunch`
-        With ``g`` standing for the number of grid values of each feature:
+    result : ALEResult
+        A :class:`~sklearn.utils.Bunch` with ``to_frame()``. With ``g`` standing for the
+        number of grid values of each feature:
 
         average : ndarray of shape (n_outputs, g0) or (n_outputs, g0, g1)
             The effect. A binary classifier has one output, its second class.
         grid_values : list of ndarray
             The grid of each feature, in the column's type; levels in the order used.
-        counts : ndarray
-            The weight in each interval or level. Zero marks an empty cell.
+        counts, n_rows : ndarray
+            The weight, and the number of rows, in each interval or level. Zero marks an
+            empty cell.
         grid_weights : ndarray of shape (g0,) or (g0, g1)
             The weights of the grid values in the centring.
         missing : ndarray of shape (n_outputs,) or None
@@ -179,6 +180,12 @@ def accumulated_local_effects(
             Only with refits or folds: the effect of each.
         partial_dependence, marginal : ndarray of shape (n_outputs, g0)
             Only with `compare`.
+        observed : Bunch
+            Only with `compare`. For each bin: the index of its last grid value
+            (`point`) and the mean such index of its rows (`position`), its weight
+            (`counts`), and by output the `mean` of `y`, its standard `error`, and the
+            mean `prediction`. These are probabilities or predictions, whatever the
+            scale of the effect.
         groups, by
             Only with `by`: a dict from each label (None for missing) to that group's
             result, which is NaN beyond the group's data and has its `share` of the
@@ -186,7 +193,10 @@ def accumulated_local_effects(
         regions : dict
             Only with ``by="auto"``: from each label of `groups` to its conditions. Both
             are empty if no split holds.
-        feature_names, is_categorical, outputs, classes, response_method, center, rule
+        is_categorical, is_ordered, is_discrete : list of bool
+            For each feature: whether it has levels, whether their order means
+            something, and whether every row is on a grid value.
+        feature_names, target_name, outputs, classes, response_method, center, rule
             What was explained, for which classes or outputs, on which scale, and how.
         method, predictor : str
             "brute" or "structure", and the path in detail, such as "pipeline+trees".

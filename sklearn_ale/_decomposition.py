@@ -22,7 +22,7 @@ from ._explain.steps import explain
 from ._explain.study import Entries, Study
 from ._plot.display import ALEDisplay, Keywords
 from ._plot.rankings import html_summary, plot_ranking
-from ._result.bunch import from_bunches, to_bunch
+from ._result.bunch import ALEResult, from_bunches, to_bunch
 from ._result.effect import Effect, strongest_first
 from ._result.frame import ranking_frame, region_frame, tidy_frame
 
@@ -124,7 +124,11 @@ def ale_decomposition(
         verbose=verbose,
     )
     study = Study(estimator, X, options, sample_weight, by, y, clusters, train)
-    asked = _distinct(study.entries(features))
+    return decompose(study, study.entries(features), pairs)
+
+
+def decompose(study: Study, entries: Entries, pairs: Any = None) -> ALEDecomposition:
+    asked = _distinct(entries)
     added = _distinct(asked + study.pairs(pairs, asked))[len(asked) :]
     if isinstance(pairs, Integral):
         effects, scanner = explain(study, asked, added, int(pairs), as_model=True)
@@ -206,6 +210,7 @@ class ALEDecomposition:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"one_hot": {}, "skipped": {}} | state)  # 0.1.0 had neither
+        self.effects = {key: ALEResult(**own) for key, own in self.effects.items()}
 
     @property
     def importances(self) -> pd.DataFrame:
@@ -286,10 +291,13 @@ class ALEDecomposition:
         Returns
         -------
         DataFrame
-            Its columns are ``feature``, ``value``, ``output`` and ``effect``. Pairs
-            add ``feature_2`` and ``value_2``, bands ``lower`` and ``upper``, and `by`
-            adds ``group``, which is empty for the effect over all rows. The effect of
-            a missing value has NaN as its ``value``.
+            Its columns are ``feature``, ``value``, ``output``, ``effect``, ``count``
+            (the weight of the rows at that value) and ``scale``. Pairs add
+            ``feature_2`` and ``value_2``; bands ``lower``, ``upper`` and their kind in
+            ``band``; folds and comparisons a column each; and `by` adds ``group``,
+            which is empty for the effect over all rows. The effect of a missing value
+            has NaN as its ``value``. If values are of several types they become text,
+            and ``number`` has those that are numbers.
         """
         return tidy_frame(from_bunches(self.effects.values()))
 
@@ -305,6 +313,10 @@ class ALEDecomposition:
         slice_values: Any = None,
         show_empty: bool = False,
         trim: bool = True,
+        ratios: bool = False,
+        reference: Any = None,
+        max_features: int | str | None = "auto",
+        shared_range: bool | str = "auto",
         line_kw: Keywords = None,
         band_kw: Keywords = None,
         bar_kw: Keywords = None,
@@ -316,9 +328,12 @@ class ALEDecomposition:
         Parameters
         ----------
         features : list, default=None
-            Keys of `effects`. None draws all curves, then all pairs, strongest first.
+            Keys of `effects`. None draws the strongest curves by `total`, then all
+            pairs.
         ax, n_cols, target, name, pair_kind, slice_values, show_empty, trim
             As in :meth:`ALEDisplay.plot`.
+        ratios, reference, max_features, shared_range
+            Likewise.
         line_kw, band_kw, bar_kw, heatmap_kw, contour_kw
             Likewise.
 
@@ -332,7 +347,11 @@ class ALEDecomposition:
         )
         keys = [features] if isinstance(features, str) else features
         results = list(map(self._result, curves + pairs if keys is None else keys))
-        display = ALEDisplay(results, curves=[self.effects[key] for key in curves])
+        display = ALEDisplay(
+            results,
+            curves=[self.effects[key] for key in curves],
+            is_overview=features is None,
+        )
         return display.plot(
             ax=ax,
             n_cols=n_cols,
@@ -342,6 +361,10 @@ class ALEDecomposition:
             slice_values=slice_values,
             show_empty=show_empty,
             trim=trim,
+            ratios=ratios,
+            reference=reference,
+            max_features=max_features,
+            shared_range=shared_range,
             line_kw=line_kw,
             band_kw=band_kw,
             bar_kw=bar_kw,
@@ -350,7 +373,7 @@ class ALEDecomposition:
         )
 
     def plot_importances(self, *, max_features: int = 30, ax: Any = None) -> Any:
-        """Draw `importances` as bars.
+        """Draw `importances` as bars, with `total` behind them.
 
         Parameters
         ----------
@@ -364,7 +387,12 @@ class ALEDecomposition:
         matplotlib Axes
             The axes drawn on.
         """
-        return plot_ranking(self.importances, self._example, max_features, ax)
+        return plot_ranking(
+            self.importances.sort_values("total", ascending=False, kind="stable"),
+            self._example,
+            max_features,
+            ax,
+        )
 
     def plot_interactions(self, *, max_pairs: int = 30, ax: Any = None) -> Any:
         """Draw `interactions` as bars.
@@ -389,7 +417,9 @@ class ALEDecomposition:
         return f"ALEDecomposition(curves={n_curves}, pairs={n_pairs}, r2={self.r2:.3f})"
 
     def _repr_html_(self) -> str:
-        return html_summary(self.importances, self.interactions, self._example, self.r2)
+        return html_summary(
+            self.importances, self.interactions, self.regions, self._example, self.r2
+        )
 
     @property
     def _example(self) -> Effect:

@@ -52,7 +52,7 @@ LABELS = X[:, :2] > 0
         ({"custom_values": {"a": ["x", "y"]}}, "categorical_features"),
         ({"custom_values": {"a": [100, 200]}}, "lies on its grid"),
         ({"by": [1, 2]}, "one label per row"),
-        ({"by": "skewed"}, "Bin it first"),
+        ({"by": "skewed"}, "Merge the rare"),
         ({"confidence_level": 95}, "between 0 and 1"),
         ({"n_refits": 10}, "pass y"),
         ({"n_refits": 10, "y": np.zeros(300)}, "can be refitted"),
@@ -66,7 +66,7 @@ def test_bad_arguments_fail_before_any_prediction(arguments, message):
     model = Counting(additive)
     with pytest.raises(ValueError, match=message):
         ale(model, mixed_frame(), **{"features": "a", **arguments})
-    assert sum(model.sizes) <= TRIAL * ("method" in arguments)
+    assert sum(model.sizes) <= TRIAL * ("method" in arguments or "y" in arguments)
 
 
 @pytest.mark.parametrize(

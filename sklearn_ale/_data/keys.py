@@ -73,5 +73,5 @@ def _hash_labels(labels: np.ndarray) -> np.ndarray:
 def _hash_numbers(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind in "mM":
         values = values.astype(f"{values.dtype.kind}8[ms]").view(np.int64)
-    # Adding a half keeps zero from hashing like a missing value, and drops its sign.
-    return pd.util.hash_array(values.astype(np.float64) + 0.5)
+    # Adding zero drops the sign of zero, and the last bit sets it apart from missing.
+    return pd.util.hash_array(values.astype(np.float64) + 0.0) | np.uint64(1)

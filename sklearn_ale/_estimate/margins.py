@@ -70,7 +70,7 @@ def _quantile(level: float, weights: Any, most_freedom: float) -> float:
     freedom = most_freedom
     if weights is not None and np.ptp(weights) > 0:
         squares = (weights / weights.max()) ** 2
-        freedom = min(freedom, 1.5 * squares.sum() ** 2 / (squares @ squares))
+        freedom = min(freedom, 2.2 * squares.sum() ** 2 / (squares @ squares))
     share = 0.5 + level / 2
     return ndtri(share) if np.isinf(freedom) else stdtrit(freedom, share)
 

@@ -82,6 +82,21 @@ def confirm(
     return parts.sum(), np.sqrt(parts @ parts)
 
 
+def greatest_gain(effects: RowEffects) -> float:
+    """What no split can exceed: all rows' disagreements, adding up in full."""
+    weights, size = effects.weights[effects.rows], effects.n_steps
+    sums = sum_by(
+        effects.steps, np.array([effects.values, effects.values**2]) * weights, size
+    )
+    mean, squares = ratio(sums, np.bincount(effects.steps, weights, size))
+    positions = effects.positions()
+    positions -= ratio(effects.weights @ positions, effects.weights.sum())
+    steps = np.sqrt((squares - mean**2).clip(0))
+    return float(
+        ((steps @ abs((positions.T * effects.weights) @ positions)) * steps).sum()
+    )
+
+
 def regional_changes(effects: RowEffects, regions: np.ndarray) -> np.ndarray:
     """What a curve per region changes at each row, (n_outputs, n_rows)."""
     sums = Sums(

@@ -22,7 +22,7 @@ _AGREEMENT, _MOST = 1.5, 25
 # Many levels err independently, so their gap is known well enough for a tighter limit.
 _MOST_FOR_LEVELS = 2
 # By chance alone, so many rows of a ring are rarely far beyond all those within it.
-_WILD_ROWS = 8
+_WILD_ROWS, _WILD_SPREADS = 8, 9
 
 
 def steadiest(
@@ -70,6 +70,8 @@ def _is_tame(windows: Windows, local: np.ndarray, sizes: list[float]) -> np.ndar
 
     The comparison of whole estimates would miss this in a tail, which has few rows.
     """
+    if windows.offset is None:  # only the steps of a numeric curve have such tails
+        return np.ones(len(windows.rows), dtype=bool)
     shape = windows.to_cells.shape[1], len(sizes)
     ring = np.searchsorted(sizes[::-1], windows.reach)
     flat, is_wild = windows.window * len(sizes) + ring, np.zeros(len(ring), dtype=bool)
@@ -80,7 +82,9 @@ def _is_tame(windows: Windows, local: np.ndarray, sizes: list[float]) -> np.ndar
         low = np.minimum.accumulate(low.reshape(shape), axis=1).take(flat - 1)
         high = np.maximum.accumulate(high.reshape(shape), axis=1).take(flat - 1)
         with np.errstate(invalid="ignore"):  # a window may have no rows further in
-            is_wild |= abs(2 * values - low - high) > 3 * abs(high - low)
+            # If all rows within agree, a jump beyond is rather a rare split of a tree.
+            spread = np.where(high - low > 1e-6 * abs(values).max(), high - low, np.inf)
+            is_wild |= abs(2 * values - low - high) > _WILD_SPREADS * spread
     n_wild = np.bincount(flat, is_wild & (ring > 0), shape[0] * shape[1])
     return ~np.logical_or.accumulate(n_wild.reshape(shape) >= _WILD_ROWS, 1).take(flat)
 
@@ -122,7 +126,8 @@ def _average(windows: Windows, local: np.ndarray, weights: np.ndarray) -> Borrow
         )
         leverage, factor = share + tilt * apart, share - tilt * centre[window]
     # A residual understates its row's noise, the more the row pulls the fit to itself.
-    effects = residuals * ratio(factor, (1 - leverage).round(12))
+    power = 1 if len(windows.corners) == 2 else 0.5
+    effects = residuals * ratio(factor, (1 - leverage).round(12).clip(0) ** power)
     rows = np.unique(windows.rows, return_inverse=True)[1]
     shape = rows.max() + 1, n_windows
     influence = [sparse.csr_array((own, (rows, window)), shape) for own in effects]

@@ -64,6 +64,7 @@ def _as_effect(estimates: Estimates, estimate: Estimate, group: int | None) -> E
         axes=cells.axes,
         average=values.reshape(-1, *cells.point_shape),
         counts=estimate.on_grid.weight.reshape(cells.bin_shape) * scale,
+        n_rows=estimate.on_grid.n_rows.reshape(cells.bin_shape).astype(np.int64),
         grid_weights=estimate.point_weight.reshape(cells.point_shape) * scale,
         unplaced=estimate.unplaced(),
         unplaced_weights=estimate.unplaced_tally.weight
@@ -122,6 +123,7 @@ def _restore_empty_intervals(effect: Effect) -> None:
         spread = partial(_take_scaled, dimension=dimension)
         effect.grid_weights = spread(effect.grid_weights, at.point + is_last, is_edge)
         effect.counts = spread(effect.counts, at.point[1:], is_last[1:])
+        effect.n_rows = spread(np.asarray(effect.n_rows), at.point[1:], is_last[1:])
         effect.local_std = spread(effect.local_std, at.point[1:], share)
         axes[dimension] = replace(axis, values=axis.reported, reported=None)
     effect.axes = tuple(axes)

@@ -66,7 +66,7 @@ class Options:
         for name, choices in _CHOICES.items():
             check_choice(getattr(self, name), name, choices)
         for kind in self.comparisons:
-            check_choice(kind, "Each entry of compare", ("pd", "marginal"))
+            check_choice(kind, "Each entry of compare", ("pd", "marginal", "observed"))
         is_auto = isinstance(self.one_hot, str) and self.one_hot == "auto"
         if not (is_auto or isinstance(self.one_hot, Mapping | None)):
             raise ValueError(

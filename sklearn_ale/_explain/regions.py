@@ -12,7 +12,7 @@ import numpy as np
 
 from .._data.keys import stand_ins
 from .._estimate.rows import RowEffects
-from .._estimate.splits import best_split, confirm, regional_changes
+from .._estimate.splits import best_split, confirm, greatest_gain, regional_changes
 from .._estimate.tally import ratio, sum_by
 from .._grid.axis import Axis, Term
 from .._result.effect import Effect
@@ -98,6 +98,8 @@ class RegionFinder:
     def _grow(self, effects: RowEffects, index: int) -> list[Rule]:
         """Split the region that gains most, as long as any split holds."""
         splitters = [own for own in self.splitters.values() if own.position != index]
+        if greatest_gain(effects) < _NOTICEABLE * self.scatter:
+            return [[]]
         rules: list[Rule] = [[]]
         splits = [self._split([], effects, splitters) if splitters else None]
         while len(rules) < self.options.max_regions and any(splits):

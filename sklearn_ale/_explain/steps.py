@@ -1,6 +1,7 @@
 """The steps from a study to its effects, which every entry point takes."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from .._grid.axis import Axis, Term
 from .._grid.coarse import coarse_axis
@@ -10,6 +11,8 @@ from .._scan.scanner import Scanner, Task
 from . import compare, folds, refits
 from .effects import make_effects
 from .estimates import Estimates
+from .observed import add_observed, observed_task
+from .options import Options
 from .regions import RegionFinder
 from .study import Entries, Study
 from .totals import add_heterogeneity
@@ -41,9 +44,8 @@ def explain(
     scanner = study.scanner([*terms, *pairs], [(axis,) for axis in coarse.values()])
     n_values = len(scanner.sample) * len(study.response.outputs)
     remember = as_model and n_values <= _REMEMBERED_VALUES
-    extras: dict[str, Task] = {"unmoved": ((), keep_rows)} if remember else {}
-    if "marginal" in options.comparisons:
-        extras["marginal"] = compare.marginal_task(terms)
+    extras = _comparison_tasks(study, scanner, [*dict.fromkeys(terms)])
+    extras |= {"unmoved": ((), keep_rows)} if remember else {}
 
     estimates = Estimates(scanner, options, terms, pairs, [*extras.values()])
     found = dict(zip(extras, estimates.further, strict=True))
@@ -55,15 +57,41 @@ def explain(
         views += RegionFinder(study, scanner).add_regions(kept, coarse, as_model)
     add_heterogeneity(scanner, kept, coarse, study.other_features())
 
-    if "marginal" in found:
-        compare.add_marginals(list(zip(terms, effects, strict=True)), found["marginal"])
-    if "pd" in options.comparisons:
-        compare.add_partial_dependence(scanner, [*kept.items()])
+    _add_comparisons(scanner, kept, found, options)
     if study.folds is not None:
         for effect in kept.values():
             folds.turn_groups_into_band(effect)
     if training is not None:
         refits.add_bands(study, training, views)
+    for effect in effects:
+        effect.target_name = study.target_name
     if remember:
         scanner = remembering(scanner, in_row_order(found["unmoved"]))
     return effects, scanner
+
+
+def _comparison_tasks(
+    study: Study, scanner: Scanner, terms: list[Term]
+) -> dict[str, Task]:
+    tasks = {}
+    if "marginal" in study.options.comparisons:
+        tasks["marginal"] = compare.marginal_task(terms)
+    if "observed" in study.options.comparisons:
+        tasks["observed"] = observed_task(
+            terms, study.response, scanner.sample, study.y
+        )
+    return tasks
+
+
+def _add_comparisons(
+    scanner: Scanner,
+    effects: dict[Term, Effect],
+    found: dict[str, Any],
+    options: Options,
+) -> None:
+    if "marginal" in found:
+        compare.add_marginals([*effects.items()], found["marginal"])
+    if "observed" in found:
+        add_observed(effects, found["observed"], scanner.sample.weight_scale)
+    if "pd" in options.comparisons:
+        compare.add_partial_dependence(scanner, [*effects.items()])

@@ -90,6 +90,8 @@ class Study:
 
     def _check_bands(self) -> None:
         options = self.options
+        if "observed" in options.comparisons and self.y is None:
+            raise ValueError("compare='observed' needs the outcomes: pass y as well.")
         if options.n_refits and self.y is None and self.train is None:
             raise ValueError(
                 "n_refits needs the target to refit on: pass y as well or, if the "
@@ -105,6 +107,12 @@ class Study:
             raise ValueError(
                 "clusters are for a band. Pass confidence_level or n_refits."
             )
+
+    @property
+    def target_name(self) -> str | None:
+        y = self.train[1] if self.y is None and self.train is not None else self.y
+        name = getattr(y, "name", None)
+        return name if isinstance(name, str) and name else None
 
     def tried(self) -> Response:
         """Call the model on a few rows. That waits until the cheap checks are done."""

@@ -93,6 +93,9 @@ class Axis(ABC):
     # The table's columns that a move sets, and the cycle if it sets only that part.
     columns: tuple[int, ...] = field(default=(), kw_only=True)
     cycle: Cycle | None = field(default=None, kw_only=True)
+    # Whether its order means something, and whether every row is on one of its points.
+    is_ordered: bool = field(default=True, kw_only=True)
+    is_discrete: bool = field(default=False, kw_only=True)
     # The points of its `coarse_axis`.
     coarse_points: np.ndarray = field(default_factory=lambda: np.zeros(0), kw_only=True)
     # Rows of the table on which to check a fast path.
@@ -312,14 +315,15 @@ Term = tuple[Axis, ...]
 
 
 def axis_from_values(
-    index: int, name: str, values: np.ndarray, categorical: bool
+    index: int, name: str, values: np.ndarray, categorical: bool, **traits: Any
 ) -> Axis:
     """The axis behind a result's `grid_values`, good for placing rows."""
     if categorical:
-        return LevelAxis(index, name, values, is_lenient=True)
+        return LevelAxis(index, name, values, is_lenient=True, **traits)
     column = read_column(values)
+    zone = column.timezone
     return NumericAxis(
-        index, name, column.values, timezone=column.timezone, counts_infinite=True
+        index, name, column.values, timezone=zone, counts_infinite=True, **traits
     )
 
 

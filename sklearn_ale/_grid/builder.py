@@ -20,6 +20,7 @@ from .levels import Levels
 from .similarity import order_by_similarity
 
 _WIDEST_RANGE = 1e307
+_FEW_VALUES = 31
 
 
 @dataclass
@@ -121,6 +122,7 @@ class GridBuilder:
             counts_infinite=not is_cut and bool(np.isinf(column.values).any()),
             columns=self.sample.columns_of(index),
             cycle=cycle,
+            is_discrete=reported is None and ordered.lies_on(edges),
         )
         axis.coarse_points = coarse_edges(ordered.shares_up_to(edges), len(ordered))
         return axis
@@ -133,6 +135,12 @@ class GridBuilder:
         is_auto = isinstance(self.resolution, str)
         if is_auto:
             n_intervals = auto_intervals(len(ordered), order == 2, self.is_steady)
+            if (
+                self.is_steady
+                and self.grid != "uniform"
+                and ordered.has_few(_FEW_VALUES)
+            ):
+                n_intervals = _FEW_VALUES  # such as hours, which deserve a cell each
         else:
             n_intervals = int(self.resolution) - 1
         if self.grid == "uniform":
@@ -198,6 +206,7 @@ class GridBuilder:
             totals = np.bincount(levels[index].codes, self.sample.weights)[order]
             axes[index].coarse_points = coarse_levels(totals)
             is_given = index in self.custom or levels[index].is_ordered
+            axes[index].is_ordered, axes[index].is_discrete = is_given, True
             if self._is_used(index) and not is_given:
                 axes[index].shares = totals / totals.sum()
         return axes

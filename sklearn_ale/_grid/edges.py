@@ -71,6 +71,18 @@ class SortedColumn:
             at = self._cumulative.searchsorted(reach * self._cumulative[-1])
         return self.values[np.where(shares >= 1, len(self) - 1, at.clip(0))]
 
+    def has_few(self, n_values: int) -> bool:
+        """Whether there are at most so many distinct values, mostly in several rows."""
+        n_distinct = 1 + np.count_nonzero(self.values[1:] != self.values[:-1])
+        return bool(n_distinct <= min(n_values, len(self) // 3))
+
+    def lies_on(self, edges: np.ndarray) -> bool:
+        starts, stops = (
+            self.values.searchsorted(edges),
+            self.values.searchsorted(edges, "right"),
+        )
+        return bool((stops - starts).sum() == len(self))
+
     def shares_up_to(self, edges: np.ndarray) -> np.ndarray:
         counts = self.values.searchsorted(edges, "right")
         if self._cumulative is None:

@@ -101,7 +101,9 @@ def seeded_clone(
         name
         for name, value in parameters.items()
         if name.rpartition("__")[2] == "random_state"
-        and (value is None or all_seeds)
+        and (
+            value is None or (all_seeds and not isinstance(value, str))
+        )  # "deprecated"
         and not name.startswith(frozen)
     ]
     return model.set_params(**{name: int(rng.integers(2**31 - 1)) for name in names})

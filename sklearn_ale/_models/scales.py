@@ -52,7 +52,7 @@ def _untried(estimator: Any, scale: str) -> Response:
         if hasattr(estimator, "fit"):
             check_is_fitted(estimator)
         kind = get_tags(estimator).estimator_type
-    final = flatten(estimator)[-1]
+    final = [estimator, *flatten(estimator)][-1]
     classes = (
         estimator.classes_
         if kind == "classifier"

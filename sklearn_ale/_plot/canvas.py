@@ -11,20 +11,22 @@ from matplotlib import cbook
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from .text import GREY
+from .panels import Scale
+from .text import GREY, PLAIN
 
 
 @dataclass
 class Style:
     """The user's drawing options."""
 
-    trim: bool
-    show_empty: bool
-    line_kw: Mapping[str, Any] | None
-    band_kw: Mapping[str, Any] | None
-    bar_kw: Mapping[str, Any] | None
-    heatmap_kw: Mapping[str, Any] | None
-    contour_kw: Mapping[str, Any] | None
+    trim: bool = True
+    show_empty: bool = False
+    line_kw: Mapping[str, Any] | None = None
+    band_kw: Mapping[str, Any] | None = None
+    bar_kw: Mapping[str, Any] | None = None
+    heatmap_kw: Mapping[str, Any] | None = None
+    contour_kw: Mapping[str, Any] | None = None
+    shared_range: bool | str = "auto"
 
 
 def merged(
@@ -58,11 +60,13 @@ class Canvas(Artist):
         self.owns_figure = False
         self.inner_axes: list[Axes] = []  # the panels, if the axes are a bounding box
         self.n_series = 0
-        self.scales: list[str] = []
-        self.has_comparisons = False
+        # What is shown: the features' names, and the scale of their effect.
+        self.names: tuple[str, ...] = ()
+        self.scale: Scale | None = None
+        self.labels: list[str] = []  # the axis labels that we wrote
         self.legend: dict[str, Any] = {}
         self.drawn_legend: Any = None
-        self.effect_range = (0.0, 0.0)
+        self.effect_range = (np.inf, -np.inf)
         self.side: Any = None  # the strip for missing values, or for shares of levels
         # On a numeric panel
         self.view = (np.inf, -np.inf)
@@ -83,13 +87,14 @@ class Canvas(Artist):
         values = np.concatenate(
             [np.ravel(array) for array in (*arrays, self.effect_range)]
         )
-        self.effect_range = np.nanmin(values), np.nanmax(values)
+        if len(values := values[np.isfinite(values)]):
+            self.effect_range = values.min(), values.max()
 
-    def effect_label(self, scale: str) -> str:
-        """The axis label, which names every scale that is drawn here."""
-        self.scales = list(dict.fromkeys([*self.scales, scale]))
-        noun = "Effect" if self.has_comparisons else "ALE"
-        return f"{noun} on " + "\nand ".join(self.scales)
+    def label(self, axis: Any, text: str, **style: Any) -> None:
+        """Label an axis, unless the user has."""
+        if axis.get_label_text() in ("", *self.labels):
+            self.labels.append(text)
+            axis.set_label_text(text, **PLAIN, **style)
 
 
 def quiet_frame(ax: Axes) -> None:

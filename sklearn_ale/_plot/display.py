@@ -6,16 +6,20 @@ from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import Bunch, check_scalar
 
 from .._explain.options import Options, check_choice
 from .._explain.steps import explain
 from .._explain.study import Study
 from .._result.bunch import from_bunches, to_bunch
-from .._result.effect import strongest_first
-from .panels import check_n_axes, check_n_panels
-from .planning import PAIR_KINDS, PanelMaker, choose_outputs
+from .._result.effect import Effect, strongest_first
+from .._result.frame import tidy_frame
+from .panels import MAX_LEVELS_SHOWN, check_n_panels, given_axes, too_few_or_many
+from .planning import PAIR_KINDS, PanelMaker
+from .series import choose_outputs
 
+_OVERVIEW_FEATURES, _OVERVIEW_LEVELS = 12, 16
 Keywords = Mapping[str, Any] | None
 
 
@@ -32,11 +36,14 @@ class ALEDisplay:
         One result of :func:`accumulated_local_effects` per effect.
     target : class label or int, default=None
         The class, or the number of the output, to draw. None draws them all: together
-        for a feature, and in a panel each for a pair.
+        for a feature's classes, and otherwise in a panel each.
     name : str, default=None
         The model's name in the legend.
     curves : list of Bunch, default=()
         Further one-feature results. They are not drawn, but can be added to pairs.
+    is_overview : bool, default=False
+        Whether the results are all features, strongest first, of which :meth:`plot`
+        draws the first few.
 
     Attributes
     ----------
@@ -78,11 +85,13 @@ class ALEDisplay:
         target: Any = None,
         name: str | None = None,
         curves: Sequence[Bunch] = (),
+        is_overview: bool = False,
     ) -> None:
         self.ale_results = ale_results
         self.target = target
         self.name = name
         self.curves = curves
+        self.is_overview = is_overview
 
     @classmethod
     def from_estimator(
@@ -124,6 +133,10 @@ class ALEDisplay:
         slice_values: Any = None,
         show_empty: bool = False,
         trim: bool = True,
+        ratios: bool = False,
+        reference: Any = None,
+        max_features: int | str | None = "auto",
+        shared_range: bool | str = "auto",
         line_kw: Keywords = None,
         band_kw: Keywords = None,
         bar_kw: Keywords = None,
@@ -138,7 +151,8 @@ class ALEDisplay:
             As in :func:`accumulated_local_effects`.
         features : list, default=None
             One effect per entry: a column's name or position, or a pair of them.
-            None draws every column that the model uses, in order of total importance.
+            None draws the strongest features by total importance, or those that `ax`
+            already shows.
         target, name
             As in :class:`ALEDisplay`.
         sample_weight, categorical_features, feature_names, response_method, percentiles
@@ -151,6 +165,8 @@ class ALEDisplay:
             Likewise.
         ax, n_cols, pair_kind, slice_values, show_empty, trim
             As in :meth:`plot`.
+        ratios, reference, max_features, shared_range
+            Likewise.
         line_kw, band_kw, bar_kw, heatmap_kw, contour_kw
             Likewise.
 
@@ -191,10 +207,12 @@ class ALEDisplay:
             batch_size=batch_size,
             verbose=verbose,
         )
-        _check_drawing(n_cols, pair_kind)
+        _check_drawing(n_cols, pair_kind, max_features, shared_range)
         study = Study(estimator, X, options, sample_weight, by, y, clusters, train)
         shown, curves = _compute(study, features, target, ax, pair_kind)
-        display = cls(shown, target=target, name=name, curves=curves)
+        display = cls(
+            shown, target=target, name=name, curves=curves, is_overview=features is None
+        )
         display.skipped_ = study.skipped
         return display.plot(
             ax=ax,
@@ -203,6 +221,10 @@ class ALEDisplay:
             slice_values=slice_values,
             show_empty=show_empty,
             trim=trim,
+            ratios=ratios,
+            reference=reference,
+            max_features=max_features,
+            shared_range=shared_range,
             line_kw=line_kw,
             band_kw=band_kw,
             bar_kw=bar_kw,
@@ -243,6 +265,10 @@ class ALEDisplay:
         slice_values: Any = None,
         show_empty: bool = False,
         trim: bool = True,
+        ratios: bool = False,
+        reference: Any = None,
+        max_features: int | str | None = "auto",
+        shared_range: bool | str = "auto",
         line_kw: Keywords = None,
         band_kw: Keywords = None,
         bar_kw: Keywords = None,
@@ -269,6 +295,8 @@ class ALEDisplay:
         compare, y, random_state, method, n_jobs, batch_size, verbose, ax, n_cols
             Likewise.
         one_hot, pair_kind, slice_values, show_empty, trim
+            Likewise.
+        ratios, reference, max_features, shared_range
             Likewise.
         line_kw, band_kw, bar_kw, heatmap_kw, contour_kw
             Likewise.
@@ -322,6 +350,10 @@ class ALEDisplay:
             slice_values=slice_values,
             show_empty=show_empty,
             trim=trim,
+            ratios=ratios,
+            reference=reference,
+            max_features=max_features,
+            shared_range=shared_range,
             line_kw=line_kw,
             band_kw=band_kw,
             bar_kw=bar_kw,
@@ -340,6 +372,10 @@ class ALEDisplay:
         slice_values: Any = None,
         show_empty: bool = False,
         trim: bool = True,
+        ratios: bool = False,
+        reference: Any = None,
+        max_features: int | str | None = "auto",
+        shared_range: bool | str = "auto",
         line_kw: Keywords = None,
         band_kw: Keywords = None,
         bar_kw: Keywords = None,
@@ -353,7 +389,7 @@ class ALEDisplay:
         ax : matplotlib Axes or array-like of Axes, default=None
             One axes is a bounding box for the grid of panels. An array has one axes
             per panel. None makes a new figure. Axes that already show curves get the
-            new ones in other colours, with limits that fit both.
+            new ones in other colours, matched by name, with limits that fit both.
         n_cols : int, default=3
             The most panels in a row of the grid.
         target, name : default=None
@@ -368,6 +404,17 @@ class ALEDisplay:
             Whether to show a pair where it has no rows, and is only filled in.
         trim : bool, default=True
             Whether to cut a long, thin tail from the view. An arrow marks the cut.
+        ratios : bool, default=False
+            Whether to draw effects on the "log" or "log_odds" scale as factors.
+        reference : dict or scalar, default=None
+            From a feature's name to the value or level at which its curves are zero, or
+            one such value for all. By default zero is the mean effect.
+        max_features : int, "auto" or None, default="auto"
+            The most curves to draw. "auto" is 12 for an overview of all features, or as
+            many as `ax` has axes, and no limit for features that were named.
+        shared_range : bool or "auto", default="auto"
+            Whether panels share the range of the effect. "auto" gives each its own if
+            one would flatten most others.
         line_kw, band_kw, bar_kw : dict, default=None
             Matplotlib properties for the curves and dots, their bands, and the bars
             that show where the rows lie.
@@ -379,29 +426,44 @@ class ALEDisplay:
         ALEDisplay
             This display.
         """
-        from .canvas import Style
+        from .canvas import Drawn, Style
         from .drawing import draw_panels
-        from .layout import panel_axes
+        from .layout import matched, panel_axes
 
-        _check_drawing(n_cols, pair_kind)
-        results = self.ale_results
-        effects = from_bunches([results] if isinstance(results, Bunch) else results)
+        _check_drawing(n_cols, pair_kind, max_features, shared_range)
+        every = self._effects()
+        effects, note = self._chosen(every, ax, max_features)
+        _check_reference(reference, every)
         maker = PanelMaker(
             self.target if target is None else target,
             self.name if name is None else name,
             pair_kind,
             slice_values,
             show_empty,
-            effects + from_bunches(self.curves),
+            every + from_bunches(self.curves),
+            ratios,
+            reference,
+            _OVERVIEW_LEVELS
+            if self.is_overview and len(effects) > 3
+            else MAX_LEVELS_SHOWN,
         )
         panels = [panel for effect in effects for panel in maker.panels(effect)]
         check_n_panels(len(panels))
         self.axes_ = panel_axes(panels, ax, n_cols)
-        axes = [own for own in self.axes_.flat if own is not None]
+        axes = matched(given_axes(self.axes_) or [], panels)
         style = Style(
-            trim, show_empty, line_kw, band_kw, bar_kw, heatmap_kw, contour_kw
+            trim,
+            show_empty,
+            line_kw,
+            band_kw,
+            bar_kw,
+            heatmap_kw,
+            contour_kw,
+            shared_range,
         )
-        drawn, self.legend_ = draw_panels(axes, panels, style)
+        by_panel, self.legend_ = draw_panels(axes, panels, style, note)
+        by_axes = dict(zip(axes, by_panel, strict=True))
+        drawn = [by_axes.get(own, Drawn()) for own in self.axes_.flat]
         self.figure_ = axes[0].figure
         self.bounding_ax_ = None if np.iterable(ax) else ax
         self.lines_ = self._by_panel([own.lines for own in drawn])
@@ -414,11 +476,49 @@ class ALEDisplay:
         self.colorbars_ = self._by_panel([[own.colorbar] for own in drawn])
         return self
 
+    def to_frame(self) -> pd.DataFrame:
+        """All results as one tidy table, as in :meth:`ALEDecomposition.to_frame`.
+
+        Returns
+        -------
+        DataFrame
+            One row per effect, grid value, output and group.
+        """
+        return tidy_frame(self._effects())
+
+    def __repr__(self) -> str:
+        keys = [effect.key for effect in self._effects()]
+        shown = [*map(repr, keys[:4]), *["..."] * (len(keys) > 4)]
+        return f"ALEDisplay({', '.join(shown)})"
+
+    def _effects(self) -> list[Effect]:
+        results = self.ale_results
+        return from_bunches([results] if isinstance(results, Bunch) else results)
+
+    def _chosen(
+        self, effects: list[Effect], ax: Any, most: Any
+    ) -> tuple[list[Effect], str]:
+        """The effects to draw, and a note on those that are left out."""
+        from .layout import shown_names
+
+        curves = [effect for effect in effects if len(effect.axes) == 1]
+        there = set(shown_names(ax)) if self.is_overview else set()
+        if known := [curve for curve in curves if (curve.key,) in there]:
+            return known, ""
+        if most == "auto":
+            most = (
+                _OVERVIEW_FEATURES if self.is_overview and not np.iterable(ax) else None
+            )
+            if self.is_overview and len(given_axes(ax) or curves) < len(curves):
+                most = len(given_axes(ax) or ())
+        hidden = curves[most:] if most else []
+        note = f"Not shown: {len(hidden)} weaker feature{'s' * (len(hidden) > 1)}."
+        return [own for own in effects if own not in hidden], note if hidden else ""
+
     def _by_panel(self, artists: list[list[Any]]) -> np.ndarray:
         depth = max(1, *map(len, artists))
         table = np.full((self.axes_.size, depth), None, dtype=object)
-        used = [i for i, ax in enumerate(self.axes_.flat) if ax is not None]
-        for panel, own in zip(used, artists, strict=True):
+        for panel, own in enumerate(artists):
             for i, artist in enumerate(own):
                 table[panel, i] = artist
         return table.reshape(self.axes_.shape + (depth,) * (depth > 1))
@@ -428,10 +528,11 @@ def _compute(
     study: Study, features: Any, target: Any, ax: Any, pair_kind: str
 ) -> tuple[list[Bunch], list[Bunch]]:
     """The results to draw, and the further curves that pairs need added."""
-    entries, extra = study.entries(features), []
-    check_n_panels(len(entries))
-    if all(len(entry) == 1 for entry in entries):  # a pair can take several panels
-        check_n_axes(ax, len(entries))
+    entries, extra, axes = study.entries(features), [], given_axes(ax)
+    if features is not None:
+        check_n_panels(len(entries))
+        if axes is not None and len(axes) < len(entries):
+            raise too_few_or_many(len(axes), len(entries))
     if target is not None:
         choose_outputs(list(study.tried().outputs), study.response.class_list, target)
     if pair_kind != "interaction":
@@ -442,6 +543,23 @@ def _compute(
     return list(map(to_bunch, shown)), list(map(to_bunch, curves))
 
 
-def _check_drawing(n_cols: int, pair_kind: str) -> None:
+def _check_drawing(
+    n_cols: int, pair_kind: str, max_features: Any, shared_range: Any
+) -> None:
     check_scalar(n_cols, "n_cols", Integral, min_val=1)
     check_choice(pair_kind, "pair_kind", PAIR_KINDS)
+    if max_features not in ("auto", None):
+        check_scalar(max_features, "max_features", Integral, min_val=1)
+    if shared_range not in ("auto", True, False):
+        raise ValueError(
+            f"shared_range must be True, False or 'auto'. Got {shared_range!r}."
+        )
+
+
+def _check_reference(reference: Any, effects: list[Effect]) -> None:
+    names = {axis.name for effect in effects for axis in effect.axes}
+    if isinstance(reference, Mapping) and (unknown := reference.keys() - names):
+        raise ValueError(
+            f"reference has {sorted(map(str, unknown))}, but the features are "
+            f"{sorted(names)[:10]}."
+        )

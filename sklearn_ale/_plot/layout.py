@@ -5,32 +5,71 @@ from math import ceil
 from typing import Any
 
 import numpy as np
-from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from .canvas import Canvas
-from .dots import MAX_SHOWN, needs_slant
-from .panels import CurvePanel, Panel, check_n_axes
+from .dots import needs_slant
+from .engine import CellLayout
+from .panels import CurvePanel, Panel, given_axes, too_few_or_many
 
 # Inches
 _PANEL_WIDTH, _PANEL_HEIGHT, _LONE_PANEL = 4.1, 2.8, (5.6, 3.7)
-_LABEL_ROOM = (0.45, 0.0)  # left and right of a subplot
+_LABEL_ROOM = (0.45, 0.0, 0.2)  # left of a subplot, right and above
 _LEVEL_HEIGHT, _PANEL_MARGIN = 0.115, 0.6
+
+
+def shown_names(ax: Any) -> list[tuple[str, ...]]:
+    """The features of the curves that `ax` already shows."""
+    if ax is None:
+        return []
+    axes = given_axes(ax) or (
+        [] if np.iterable(ax) else Canvas.of(ax).inner_axes or [ax]
+    )
+    return [names for own in axes if len(names := Canvas.of(own).names) == 1]
+
+
+def matched(axes: Sequence[Axes], panels: Sequence[Panel]) -> list[Axes]:
+    """The axes for each panel: those that show its feature, else the next free ones."""
+    there = [Canvas.of(ax).names for ax in axes]
+    if not set(there) & {panel.names for panel in panels}:
+        if len(axes) != len(panels):
+            raise too_few_or_many(len(axes), len(panels))
+        return list(axes)
+    free, found = dict(enumerate(there)), []
+    for panel in panels:
+        at = next(
+            (i for wanted in (panel.names, ()) for i in free if free[i] == wanted), None
+        )
+        if at is None:
+            raise ValueError(
+                f"The axes have no panel for {panel.names[0]!r}. Draw the features "
+                "that they show, or leave `features` out."
+            )
+        found.append(axes[at])
+        del free[at]
+    return found
 
 
 def panel_axes(panels: Sequence[Panel], ax: Any, n_cols: int) -> np.ndarray:
     """An array of axes in reading order, padded with None."""
-    check_n_axes(ax, len(panels))
     if np.iterable(ax):
         return np.asarray(ax, dtype=object)
+    if ax is not None and Canvas.of(ax).inner_axes:
+        n_cols = min(n_cols, len(Canvas.of(ax).inner_axes))
+        return _padded(Canvas.of(ax).inner_axes, n_cols)
     n_cols = min(n_cols, len(panels))
     if ax is None:
-        axes = _new_figure(panels, n_cols)
-    elif len(panels) == 1 and not Canvas.of(ax).inner_axes:
+        from matplotlib import pyplot as plt
+
+        axes = new_axes(plt.figure, panels, n_cols)
+    elif len(panels) == 1:
         axes = [ax]
     else:
         axes = _within(ax, panels, n_cols)
+    return _padded(axes, n_cols)
+
+
+def _padded(axes: Sequence[Axes], n_cols: int) -> np.ndarray:
     padded = np.full(ceil(len(axes) / n_cols) * n_cols, None, dtype=object)
     padded[: len(axes)] = axes
     return padded.reshape(-1, n_cols)
@@ -47,33 +86,42 @@ def keep_inside(ax: Axes) -> None:
     cell, inch = spec.get_position(figure), figure.dpi / figure.bbox.width
     left = now.x0 + max(cell.x0 - _LABEL_ROOM[0] * inch - outer.x0, 0)
     right = now.x1 - max(outer.x1 - cell.x1 - _LABEL_ROOM[1] * inch, 0)
-    if cell.width / 5 < right - left < now.width:
-        ax.set_position((left, now.y0, right - left, now.height))
+    top = now.y1 - max(
+        outer.y1 - cell.y1 - _LABEL_ROOM[2] * figure.dpi / figure.bbox.height, 0
+    )
+    if right - left > cell.width / 5 and top - now.y0 > cell.height / 3:
+        ax.set_position((left, now.y0, right - left, top - now.y0))
         ax.set_in_layout(True)  # which set_position has switched off
 
 
-def _new_figure(panels: Sequence[Panel], n_cols: int) -> list[Axes]:
+def new_axes(make_figure: Any, panels: Sequence[Panel], n_cols: int) -> list[Axes]:
     n_rows, cells = _pack(panels, n_cols)
-    size = (_PANEL_WIDTH * n_cols, _PANEL_HEIGHT * n_rows + 0.2)
+    legends = max(map(_legend_height, panels))
+    width, height = _PANEL_WIDTH * n_cols, _PANEL_HEIGHT * n_rows + 0.3
     if n_rows == 1:
-        width, height = _LONE_PANEL if len(panels) == 1 else size
-        size = (width, max(height, 1.15 * max(map(_height, panels))))
-    figure = plt.figure(
-        figsize=size, layout=ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.08)
+        width, height = _LONE_PANEL if len(panels) == 1 else (width, height + 0.2)
+        height = max(height, 1.15 * max(map(_height, panels)))
+    figure = make_figure(
+        figsize=(width, height + legends * n_rows), layout=CellLayout()
     )
-    grid = figure.add_gridspec(n_rows, n_cols)
-    # In a grid of its own, one panel's long labels do not squeeze its whole column.
-    axes = [figure.add_subplot(grid[cell].subgridspec(1, 1)[0]) for cell in cells]
+    grid = figure.add_gridspec(
+        n_rows, n_cols, left=0, right=1, bottom=0, top=1, wspace=0, hspace=0
+    )
+    axes = [figure.add_subplot(grid[cell]) for cell in cells]
     for ax in axes:
         Canvas.of(ax).owns_figure = True
     return axes
 
 
+def _legend_height(panel: Panel) -> float:
+    if isinstance(panel, CurvePanel) and panel.own_legend is not None:
+        return 0.15 * min(len(panel.series), 5)
+    return 0
+
+
 def _within(box: Axes, panels: Sequence[Panel], n_cols: int) -> list[Axes]:
     canvas, spec = Canvas.of(box), box.get_subplotspec()
-    if len(canvas.inner_axes) == len(panels):
-        return canvas.inner_axes
-    if canvas.inner_axes or canvas.kind or spec is None:
+    if canvas.kind or spec is None:
         raise ValueError(
             f"`ax` cannot be split into {len(panels)} panels: it is in use, or is not "
             "a subplot. Pass a fresh subplot, or an array with one axes per panel."
@@ -113,7 +161,7 @@ def _pack(panels: Sequence[Panel], n_cols: int) -> tuple[int, list[tuple[slice, 
 
 def _height(panel: Panel) -> float:
     grid = panel.grid if isinstance(panel, CurvePanel) else panel.grids[1]
-    n_levels = min(len(grid.values), MAX_SHOWN) * grid.is_categorical
+    n_levels = len(grid.shown) * grid.is_categorical
     margin = _PANEL_MARGIN
     if not isinstance(panel, CurvePanel) and n_levels:
         margin += (

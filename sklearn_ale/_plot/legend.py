@@ -6,20 +6,32 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.legend_handler import HandlerTuple
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.transforms import ScaledTranslation
 
 from .canvas import Canvas, Style, merged
-from .panels import CurvePanel, Series
-from .text import COLOURS, GREY, PLAIN
+from .panels import CurvePanel, Observed, Series
+from .text import COLOURS, PLAIN, wrapped
 
 _MARKERS = "os^vPX<>"
 _LINE_STYLES = ("-", "-.", (0, (6, 2)), (0, (3, 1, 1, 1, 1, 1)))
 _COMPARISONS = {
     "partial dependence": ("--", "s", COLOURS[1]),
     "M plot": (":", "^", COLOURS[2]),
+    "mean prediction": ("--", "D", COLOURS[3]),
+}
+_OBSERVED = "observed mean \N{PLUS-MINUS SIGN} 1 s.e."
+_OBSERVED_STYLE: dict[str, Any] = {
+    "color": "#222222",
+    "marker": "o",
+    "markersize": 3,
+    "linestyle": "none",
+    "zorder": 3.6,
 }
 _MAX_ENTRIES = 28
+_LETTER = 0.062  # inches
 
 
 def series_style(number: int, series: Series, style: Style, **own: Any) -> Any:
@@ -47,26 +59,65 @@ def comparison_style(name: str, look: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def draw_observed(
+    ax: Axes,
+    at: np.ndarray,
+    observed: Observed,
+    look: dict[str, Any],
+    shown: Any,
+    lane: Any = None,
+) -> list[Any]:
+    """Outcomes and predictions along x or, in a `lane` among levels, along y."""
+    order, where = (1, {}) if lane is None else (-1, {"transform": lane})
+    bars = np.vstack([shown(observed.bars), np.full(len(at), np.nan)]).T.ravel()
+    ax.plot(
+        *(at.repeat(3), bars)[::order],
+        color="#222222",
+        linewidth=0.8,
+        zorder=3.6,
+        **where,
+    )
+    own = comparison_style("mean prediction", look)
+    return [
+        *ax.plot(
+            *(at, shown(observed.outcome))[::order],
+            label=_OBSERVED,
+            **_OBSERVED_STYLE,
+            **where,
+        ),
+        *ax.plot(
+            *(at, shown(observed.prediction))[::order],
+            label="mean prediction",
+            **own,
+            **where,
+        ),
+    ]
+
+
 def note_series(
     canvas: Canvas, panel: CurvePanel, series: Series, look: dict[str, Any], band: Any
 ) -> None:
     """Record the legend entries that a series needs. `band` stands for its band."""
     canvas.n_series += 1
-    canvas.has_comparisons |= bool(series.comparisons)
-    label = look["label"] or ("ALE" if series.comparisons else "")
-    if label:
+    names = [*series.comparisons, *["mean prediction"] * bool(series.observed)]
+    label = look["label"] or ("effect of the feature (ALE)" if names else "")
+    if label and panel.scale.has_zero:
         keys = ("color", "linestyle", "marker", "markersize", "linewidth")
         canvas.legend[label] = Line2D([], [], **{key: look[key] for key in keys})
-    for name in series.comparisons:
-        own = comparison_style(name, look)
-        own["color"] = GREY if look["label"] else own["color"]
-        canvas.legend[name] = Line2D([], [], **own)
-    if panel.band_label:
-        canvas.legend[panel.band_label] = band
+    for name in names:
+        suffix = f", {look['label']}" if look["label"] else ""
+        canvas.legend[name + suffix] = Line2D([], [], **comparison_style(name, look))
+    if series.observed:
+        canvas.legend[_OBSERVED] = Line2D([], [], **_OBSERVED_STYLE)
+    if panel.band_label:  # one key, with a swatch in the colour of each series
+        canvas.legend[panel.band_label] = (
+            *canvas.legend.get(panel.band_label, ())[:3],
+            band,
+        )
 
 
 def draw_legend(axes: Sequence[Axes], title: str | None = None) -> Any:
-    """One legend for these panels: above a figure of ours, else in the first panel."""
+    """One legend for these panels: above a figure of ours, else above the first."""
     canvases = [Canvas.of(ax) for ax in axes]
     entries: dict[str, Any] = {}
     # A numeric panel's lines and shaded bands make the clearer keys.
@@ -79,27 +130,47 @@ def draw_legend(axes: Sequence[Axes], title: str | None = None) -> Any:
     if not entries:
         return None
     # Series come first, then comparisons, then bands.
+    others = (*_COMPARISONS, _OBSERVED)
     labels = sorted(
-        entries, key=lambda k: ("band: " in k or "s.d. " in k, k in _COMPARISONS)
+        entries, key=lambda k: (isinstance(entries[k], tuple), k.startswith(others))
     )
     if len(labels) > _MAX_ENTRIES:
         labels[_MAX_ENTRIES - 1 :] = [f"and {len(labels) - _MAX_ENTRIES + 1} more"]
         entries[labels[-1]] = Patch(visible=False)
-    style: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small"}
+    legend = _placed(axes[0], [entries[label] for label in labels], labels, title)
+    canvases[0].drawn_legend = legend
+    return legend
+
+
+def _placed(ax: Axes, handles: list[Any], labels: list[str], title: str | None) -> Any:
+    figure: Any = ax.figure
+    is_shared = Canvas.of(ax).owns_figure and title is None
+    cell = ax.get_position(original=True).width * figure.bbox.width / figure.dpi
+    inches = figure.bbox.width / figure.dpi - 0.2 if is_shared else max(0.8 * cell, 2.5)
+    labels = [wrapped(label, int((inches - 0.6) / _LETTER)) for label in labels]
+    style: dict[str, Any] = {
+        "fontsize": "small",
+        "title_fontsize": "small",
+        "frameon": False,
+    }
+    style.update(ncols=_n_columns(labels, inches), labelspacing=0.25, columnspacing=1.2)
+    style["handler_map"] = {tuple: HandlerTuple(None, pad=0)}
     # Labels go in afterwards, because matplotlib drops those with a leading underscore.
-    arguments = [entries[label] for label in labels], ["-"] * len(labels)
-    figure: Any = axes[0].figure
-    if canvases[0].owns_figure and title is None:
-        n_columns = _n_columns(labels, figure.get_figwidth())
-        style.update(loc="outside upper center", ncols=n_columns, frameon=False)
-        legend = figure.legend(*arguments, **style)
+    if is_shared:
+        legend = figure.legend(
+            handles, ["-"] * len(labels), loc="upper center", **style
+        )
     else:
-        style.update(ncols=1 + len(labels) // 10, edgecolor="none", labelspacing=0.25)
-        legend = axes[0].legend(*arguments, title=title, **style)
+        lift = 0.45 if ax.child_axes[1:] and Canvas.of(ax).levels else 0.12  # inches
+        above = ax.transAxes + ScaledTranslation(0, lift, figure.dpi_scale_trans)
+        style.update(loc="lower left", bbox_to_anchor=(0, 1), bbox_transform=above)
+        style.update(
+            title=title or None, alignment="left", borderaxespad=0, borderpad=0
+        )
+        legend = ax.legend(handles, ["-"] * len(labels), **style)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, **PLAIN)
     legend.get_title().set(**PLAIN)
-    canvases[0].drawn_legend = legend
     return legend
 
 
@@ -112,7 +183,9 @@ def _merge_key(entries: dict[str, Any], label: str, handle: Any) -> None:
 
 def _n_columns(labels: list[str], inches: float) -> int:
     """The most columns that fit, as far as can be told from the labels' lengths."""
-    widths = 0.6 + 0.062 * np.array([len(label) for label in labels])
+    widths = 0.6 + _LETTER * np.array(
+        [max(map(len, own.split("\n"))) for own in labels]
+    )
     counts = range(len(labels), 1, -1)
     fitting = (n for n in counts if sum(map(max, np.array_split(widths, n))) <= inches)
     return next(fitting, 1)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._limits import MAX_PANELS, check_limit
 from .._result.effect import Effect
+
+MAX_LEVELS_SHOWN = 60
 
 
 @dataclass
@@ -20,12 +22,27 @@ class Grid:
     values: np.ndarray
     is_categorical: bool
     weights: np.ndarray
+    is_discrete: bool = False
+    # For levels: their numbers of rows, and which to show from top to bottom.
+    n_rows: np.ndarray | None = None
+    shown: np.ndarray = field(default_factory=lambda: np.zeros(1, dtype=np.intp))
 
     @classmethod
     def of(cls, effect: Effect, dimension: int = 0) -> Grid:
-        axis, weights = effect.axes[dimension], effect.grid_weights
-        own = np.moveaxis(weights, dimension, 0).reshape(axis.n_points, -1).sum(axis=1)
-        return cls(axis.name, axis.labels, axis.is_categorical, own)
+        def margin(values: np.ndarray) -> np.ndarray:
+            return values.sum(axis=1 - dimension) if values.ndim == 2 else values
+
+        axis = effect.axes[dimension]
+        n_rows = margin(effect.counts if effect.n_rows is None else effect.n_rows)
+        weights = margin(effect.grid_weights)
+        return cls(
+            axis.name,
+            axis.labels,
+            axis.is_categorical,
+            weights,
+            axis.is_discrete,
+            n_rows,
+        )
 
     def tempered_shares(self) -> np.ndarray:
         """The share of rows below each value, with very common values toned down.
@@ -37,29 +54,60 @@ class Grid:
         return (np.cumsum(weights) - weights / 2) / max(weights.sum(), 1e-300)
 
 
+class Observed(NamedTuple):
+    """Bins at fractional `positions` of the grid. `bars` has the ends of the errors."""
+
+    positions: np.ndarray
+    outcome: np.ndarray
+    bars: np.ndarray
+    prediction: np.ndarray
+
+
 @dataclass
 class Series:
+    """Values are on the effect's scale, also where the panel shows them as ratios."""
+
     label: str
     values: np.ndarray
     band: np.ndarray | None = None
-    # By their kind in `UNPLACED`: the effects of missing and infinite values.
-    unplaced: dict[int, float] = field(default_factory=dict)
+    # By their kind in `UNPLACED`: the effect of odd values, then any ends of its band.
+    unplaced: dict[int, np.ndarray] = field(default_factory=dict)
     # The steps on which a group has no rows.
     gaps: np.ndarray | None = None
     folds: Sequence[np.ndarray] = ()
     comparisons: dict[str, np.ndarray] = field(default_factory=dict)
+    observed: Observed | None = None
+
+
+class Scale(NamedTuple):
+    """What an effect is measured in. Panels with the same `unit` may share a range."""
+
+    label: str
+    kind: str
+    unit: Any
+    rounding: float
+    as_ratio: bool = False
+    # False for an axis that has predictions on it, and not changes in them.
+    has_zero: bool = True
+    # For an axis of outcomes opposite: its label, and the mean that zero stands for.
+    outcome: tuple[str, float] | None = None
+
+    def shown(self, values: Any) -> Any:
+        return np.exp(values) if self.as_ratio else values
 
 
 @dataclass
 class CurvePanel:
     grid: Grid
     series: list[Series]
-    scale: str
-    rounding: float
+    scale: Scale
     band_label: str | None = None
-    # Slices get a legend of their own, with this title.
-    slices_of: str | None = None
-    title: str = ""
+    # Slices and regions get a legend of their own, with this title.
+    own_legend: str | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.grid.name,)
 
 
 @dataclass
@@ -69,11 +117,15 @@ class SurfacePanel:
     grids: tuple[Grid, Grid]
     values: np.ndarray
     counts: np.ndarray
-    label: str
+    weights: np.ndarray | None
+    scale: Scale
     title: str
-    rounding: float
     includes_zero: np.ndarray | None = None
     band_label: str | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(grid.name for grid in self.grids)
 
 
 Panel = CurvePanel | SurfacePanel
@@ -84,11 +136,14 @@ def check_n_panels(n_panels: int) -> None:
     check_limit(n_panels, MAX_PANELS, "That makes {} panels", remedy)
 
 
-def check_n_axes(ax: Any, n_panels: int) -> None:
-    """An array of axes must have one per panel; None entries are padding."""
-    if np.iterable(ax):
-        n_given = sum(own is not None for own in np.asarray(ax, dtype=object).flat)
-        if n_given != n_panels:
-            raise ValueError(
-                f"Expected ax to have {n_panels} axes, one per panel, got {n_given}."
-            )
+def given_axes(ax: Any) -> list[Any] | None:
+    """The axes of an array, in which None is padding; None if `ax` is no array."""
+    if not np.iterable(ax):
+        return None
+    return [own for own in np.asarray(ax, dtype=object).flat if own is not None]
+
+
+def too_few_or_many(n_axes: int, n_panels: int) -> ValueError:
+    return ValueError(
+        f"Expected ax to have {n_panels} axes, one per panel, got {n_axes}."
+    )

@@ -1,6 +1,6 @@
 """Turn effects into panels: pick classes and groups, and add curves to pairs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,8 +8,25 @@ import numpy as np
 
 from .._data.column import label_keys
 from .._result.effect import Effect
-from .panels import CurvePanel, Grid, Panel, Series, SurfacePanel
-from .text import band_name, scale_name, shorten
+from .order import level_order
+from .panels import (
+    MAX_LEVELS_SHOWN,
+    CurvePanel,
+    Grid,
+    Panel,
+    Scale,
+    Series,
+    SurfacePanel,
+)
+from .series import (
+    Output,
+    choose_outputs,
+    make_series,
+    mean_prediction,
+    outcomes,
+    value_at,
+)
+from .text import change_name, outcome_name, percent, shorten
 
 PAIR_KINDS = ("interaction", "total", "slices")
 _SLICE_QUANTILES = (0.1, 0.5, 0.9)
@@ -18,85 +35,137 @@ _MAX_SLICES = 6
 _ALL_ROWS = object()
 
 
-@dataclass(frozen=True)
-class Output:
-    """One class or output. A binary model's first class is minus its second."""
-
-    position: int
-    name: Any
-    sign: float = 1.0
-
-    def of(self, values: np.ndarray) -> np.ndarray:
-        return self.sign * values[self.position]
-
-
-def choose_outputs(
-    outputs: list[Any], classes: list[Any] | None, target: Any
-) -> list[Output]:
-    if target is None:
-        return [Output(i, name) for i, name in enumerate(outputs)]
-    if np.ndim(target) == 0 and target in outputs:
-        return [Output(outputs.index(target), outputs[outputs.index(target)])]
-    both = classes if classes is not None and len(classes) == 2 else []
-    if np.ndim(target) == 0 and target in both:
-        return [Output(0, both[0], -1.0)]
-    kind = "an output's number" if classes is None else "a class"
-    raise ValueError(
-        f"target must be {kind}, one of {both or outputs}. Got {target!r}."
-    )
-
-
 @dataclass
 class PanelMaker:
-    target: Any
-    name: str | None
-    pair_kind: str
-    slice_values: Any
-    show_empty: bool
-    curves: Sequence[Effect]
+    """The options are those of `ALEDisplay.plot`. `curves` may be added to pairs."""
+
+    target: Any = None
+    name: str | None = None
+    pair_kind: str = "interaction"
+    slice_values: Any = None
+    show_empty: bool = False
+    curves: Sequence[Effect] = ()
+    ratios: bool = False
+    reference: Any = None
+    max_levels: int = MAX_LEVELS_SHOWN
 
     def panels(self, effect: Effect) -> list[Panel]:
         outputs = choose_outputs(effect.outputs, effect.classes, self.target)
-        titles = {
-            key: f"{effect.by} = {shorten(key, 18)}" if effect.by else shorten(key)
-            for key in effect.groups
-        } or {_ALL_ROWS: ""}
+        titles = _group_titles(effect)
         if len(effect.axes) == 1:
-            return [self._curve(effect, outputs, titles)]
+            # Classes share a unit, but the outputs of a regressor may each have their
+            # own.
+            together = [outputs] if effect.classes else [[own] for own in outputs]
+            return [self._curve(effect, own, titles) for own in together]
         make = self._slices if self.pair_kind == "slices" else self._surface
         # Groups are drawn on the view of all rows, so that they compare.
         parts = {
-            key: replace(_part(effect, key), grid_weights=effect.grid_weights)
+            key: replace(_part(effect, key), target_name=effect.target_name)
             for key in titles
         }
-        return [make(parts[k], o, titles[k], k) for o in outputs for k in titles]
+        return [
+            make(parts[k], effect, o, titles[k], k) for o in outputs for k in titles
+        ]
+
+    def outcome_panels(self, effect: Effect) -> list[Panel]:
+        """Only the observed and predicted means, in their own units."""
+        panels: list[Panel] = []
+        for output in choose_outputs(effect.outputs, effect.classes, self.target):
+            blank = np.full(effect.axes[0].n_points, np.nan)
+            series = Series(self.name or "", blank, observed=outcomes(effect, output))
+            label = outcome_name(effect, output.name)
+            scale = Scale(
+                label, "outcome", output.position, effect.rounding, has_zero=False
+            )
+            panels.append(CurvePanel(self._grid(effect, [output]), [series], scale))
+        return panels
+
+    def _scale(
+        self, effect: Effect, outputs: list[Output], reference: Any = None
+    ) -> Scale:
+        kind, only = (
+            effect.response_method,
+            outputs[0].name if len(outputs) == 1 else None,
+        )
+        if self.ratios and kind not in ("log", "log_odds"):
+            raise ValueError(
+                "ratios=True needs effects on a log scale. Compute them with "
+                "response_method='log' or 'log_odds'."
+            )
+        label = change_name(effect, only, self.ratios)
+        label += "" if reference is None else f", against {shorten(reference, 18)}"
+        unit = None if effect.classes else outputs[0].position
+        scale = Scale(label, kind, unit, effect.rounding, self.ratios)
+        if effect.observed is None or len(outputs) > 1:
+            return scale
+        return scale._replace(
+            outcome=(outcome_name(effect, only), mean_prediction(effect, outputs[0]))
+        )
+
+    def _grid(self, effect: Effect, outputs: list[Output], dimension: int = 0) -> Grid:
+        """A pair's levels are in the order of their curve, if that is at hand."""
+        grid, axis = Grid.of(effect, dimension), effect.axes[dimension]
+        if axis.is_categorical:
+            curves = (own for own in (effect, *self.curves) if own.key == axis.name)
+            curve = next(
+                (
+                    own
+                    for own in curves
+                    if label_keys(own.axes[0].values) == label_keys(axis.values)
+                ),
+                None,
+            )
+            if curve is None:  # then by how the surface changes along the other axis
+                surface = np.moveaxis(outputs[0].of(effect.average), dimension, 0)
+                sizes = np.nan_to_num(surface) @ np.linspace(-1, 1, surface.shape[1])
+            else:
+                sizes = outputs[0].of(curve.average)
+            grid.shown = level_order(
+                grid, None if axis.is_ordered else sizes, self.max_levels
+            )
+        return grid
+
+    def _reference(self, name: str) -> Any:
+        return (
+            self.reference.get(name)
+            if isinstance(self.reference, Mapping)
+            else self.reference
+        )
 
     def _curve(
         self, effect: Effect, outputs: list[Output], titles: dict[Any, str]
     ) -> CurvePanel:
-        if effect.groups and _comparisons(effect):
+        others = effect.partial_dependence, effect.marginal, effect.observed
+        if effect.groups and any(own is not None for own in others):
             titles = {_ALL_ROWS: "all rows", **titles}
-        series = []
+        series, reference = [], self._reference(effect.key)
         for output in outputs:
-            is_number = not isinstance(output.name, str)
-            prefix = is_number * ("output " if effect.classes is None else "class ")
+            prefix = "" if isinstance(output.name, str) else "class "
             own = prefix + shorten(output.name) if len(outputs) > 1 else ""
             for key, title in titles.items():
                 part = _part(effect, key)
-                series.append(_series(_joined(self.name, own, title), part, output))
+                series.append(
+                    make_series(_joined(self.name, own, title), part, output, reference)
+                )
                 if part is not effect and not part.axes[0].is_categorical:
                     is_drawn = np.isfinite(np.diff(series[-1].values))
-                    series[-1].gaps = (
-                        is_drawn & (part.counts == 0) & (effect.counts > 0)
-                    )
-        scale = scale_name(effect, outputs[0].name if len(outputs) == 1 else None)
-        band = band_name(effect.band)
-        return CurvePanel(Grid.of(effect), series, scale, effect.rounding, band)
+                    series[-1].gaps = is_drawn & _is_gap(part.counts, effect.counts)
+        band = effect.band and effect.band.description
+        if effect.band and effect.band.kind != "refits" and reference is not None:
+            band = f"{band}, of each value and not of its difference"
+        scale = self._scale(effect, outputs, reference)
+        return CurvePanel(
+            self._grid(effect, outputs),
+            series,
+            scale,
+            band or None,
+            "" if effect.regions else None,
+        )
 
     def _surface(
-        self, effect: Effect, output: Output, group: str, key: Any
+        self, effect: Effect, whole: Effect, output: Output, group: str, key: Any
     ) -> SurfacePanel:
-        grids = Grid.of(effect, 0), Grid.of(effect, 1)
+        grids = self._grid(whole, [output], 0), self._grid(whole, [output], 1)
         values, includes_zero, band = output.of(effect.average), None, None
         title = "Interaction only"
         if self.pair_kind == "total":
@@ -107,44 +176,53 @@ class PanelMaker:
             includes_zero = (effect.band.lower * effect.band.upper)[
                 output.position
             ] <= 0
-            band = band_name(effect.band)
+            band = effect.band.description
+        # With rows counted at their intervals' middles, weights do not say where they
+        # are.
+        weights = None if effect.center == "midpoint" else effect.grid_weights
+        arrays: list[Any] = [values, effect.counts, weights, includes_zero]
         # Level names read best down the side, and the longer list goes there.
         n_levels = [len(grid.values) * grid.is_categorical for grid in grids]
-        counts = effect.counts
         if n_levels[0] > n_levels[1]:
-            grids, values, counts = (grids[1], grids[0]), values.T, counts.T
-            includes_zero = None if includes_zero is None else includes_zero.T
-        words = (
-            f"ALE on {scale_name(effect, output.name)}",
-            _joined(title, self.name, group),
-        )
+            grids, arrays = (
+                (grids[1], grids[0]),
+                [None if a is None else a.T for a in arrays],
+            )
+        title = _joined(title, self.name, group)
         return SurfacePanel(
-            grids, values, counts, *words, effect.rounding, includes_zero, band
+            grids,
+            arrays[0],
+            arrays[1],
+            arrays[2],
+            self._scale(effect, [output]),
+            title,
+            arrays[3],
+            band,
         )
 
     def _slices(
-        self, effect: Effect, output: Output, group: str, key: Any
+        self, effect: Effect, whole: Effect, output: Output, group: str, key: Any
     ) -> CurvePanel:
         """The first feature's curve plus the surface, at some values of the second."""
-        curve, fixed = self._curve_of(effect.axes[0].name, key), Grid.of(effect, 1)
-        grid, at = Grid.of(curve), self._fixed_values(fixed)
-        totals = output.of(curve.average[..., None] + effect.at(grid.values, at))
+        curve, fixed = self._curve_of(effect.axes[0].name, key), Grid.of(whole, 1)
+        grid, at = self._grid(curve, [output]), self._fixed_values(fixed)
+        totals = output.of(curve.average[..., None] + effect.at(grid.values, at)).T
+        reference = self._reference(grid.name)
+        totals = totals - value_at(curve, totals, reference)
         if not self.show_empty:
             cells = np.ix_(*(own.point for own in effect.place(grid.values, at)))
-            totals = np.where(effect.counts[cells] > 0, totals, np.nan)
+            totals = np.where(effect.counts[cells].T > 0, totals, np.nan)
         names = [
             f"{k:.3g}" if isinstance(k, float) and abs(k) < 1e3 else shorten(k, 18)
             for k in label_keys(at)
         ]
-        series = [
-            Series(_joined(self.name, n), totals[:, i]) for i, n in enumerate(names)
-        ]
-        title = f"Own effect + interaction with {shorten(fixed.name, 16)}"
-        panel = CurvePanel(
-            grid, series, scale_name(effect, output.name), effect.rounding
+        series = [Series(_joined(self.name, n), totals[i]) for i, n in enumerate(names)]
+        title = _joined(
+            f"Own effect + interaction, at {shorten(fixed.name, 18)}", group
         )
-        panel.slices_of, panel.title = shorten(fixed.name, 18), _joined(title, group)
-        return panel
+        return CurvePanel(
+            grid, series, self._scale(effect, [output], reference), None, title
+        )
 
     def _fixed_values(self, grid: Grid) -> np.ndarray:
         given = self.slice_values
@@ -172,23 +250,23 @@ def _part(effect: Effect, group: Any) -> Effect:
     return effect if group is _ALL_ROWS else effect.groups[group]
 
 
-def _comparisons(effect: Effect) -> dict[str, np.ndarray]:
-    named = {"partial dependence": effect.partial_dependence, "M plot": effect.marginal}
-    return {name: values for name, values in named.items() if values is not None}
-
-
-def _series(label: str, effect: Effect, output: Output) -> Series:
-    series = Series(label, output.of(effect.average))
-    if band := effect.band:
-        series.band = np.sort([output.of(band.lower), output.of(band.upper)], axis=0)
-        if band.kind == "folds" and band.replicates is not None:
-            series.folds = [output.of(fold) for fold in band.replicates]
-    if effect.unplaced is not None:
-        series.unplaced = {
-            k: output.of(effect.unplaced)[k] for k in effect.unplaced_kinds
+def _group_titles(effect: Effect) -> dict[Any, str]:
+    if effect.regions:
+        return {
+            k: f"{k} ({percent(part.share or 0)} of rows)"
+            for k, part in effect.groups.items()
         }
-    series.comparisons = {k: output.of(v) for k, v in _comparisons(effect).items()}
-    return series
+    return {
+        key: f"{effect.by} = {shorten(key, 24)}" if effect.by else shorten(key)
+        for key in effect.groups
+    } or {_ALL_ROWS: ""}
+
+
+def _is_gap(own: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """Steps without a group's rows, in runs that hold over 5% of all rows."""
+    is_empty = (own == 0) & (whole > 0)
+    runs = np.cumsum(own > 0)
+    return is_empty & (np.bincount(runs, whole * is_empty)[runs] > 0.05 * whole.sum())
 
 
 def _joined(*parts: str | None) -> str:

@@ -9,9 +9,14 @@ import pandas as pd
 from sklearn.utils import check_scalar
 
 from .._result.effect import Effect
-from .text import COLOURS, PLAIN, scale_name, shorten
+from .text import COLOURS, PLAIN, predicted_name, shorten, wrapped
 
 _HTML_ROWS = 10
+_PALE_BLUE = "#B3D5E8"
+_LEVEL, _UNSURE = (
+    0.05,
+    "own effect cannot be told from noise (p \N{GREATER-THAN OR EQUAL TO} 0.05)",
+)
 
 
 def plot_ranking(ranking: pd.DataFrame, example: Effect, n_shown: int, ax: Any) -> Any:
@@ -26,33 +31,72 @@ def plot_ranking(ranking: pd.DataFrame, example: Effect, n_shown: int, ax: Any) 
         )
     top = ranking.head(n_shown)
     if ax is None:
-        ax = plt.subplots(figsize=(6, 1.1 + 0.24 * len(top)), layout="constrained")[1]
+        ax = plt.subplots(figsize=(6.4, 1.5 + 0.24 * len(top)), layout="constrained")[1]
     y = np.arange(len(top))
-    ax.barh(y, top["importance"], height=0.7, color=COLOURS[0], label="importance")
-    if "heterogeneity" in top:
-        (dots,) = ax.plot(top["heterogeneity"], y, "D", color=COLOURS[4], mec="white")
-        dots.set(label="heterogeneity: rows' disagreement", clip_on=False, zorder=3)
-        place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
-        ax.legend(ncols=2, frameon=False, fontsize="small", **place)
+    _draw_bars(ax, y, top)
     quiet_frame(ax)
     ax.set_yticks(y, [_name(key) for key in top.index], **PLAIN)
     ax.set(ylim=(len(top) - 0.5, -0.5), xlim=(0, None))
     kind = "interaction" if ranking.index.nlevels == 2 else "effect"
     more = f"\n(top {len(top)} of {len(ranking)})" if len(top) < len(ranking) else ""
-    label = f"Standard deviation of the {kind} on {scale_name(example)}{more}"
+    label = (
+        wrapped(
+            f"Standard deviation of the {kind} on the {predicted_name(example)}", 70
+        )
+        + more
+    )
     ax.set_xlabel(label, fontsize="small", **PLAIN)
     return ax
 
 
+def _draw_bars(ax: Any, y: np.ndarray, top: pd.DataFrame) -> None:
+    label = "own effect" if "total" in top else None
+    keys = [ax.barh(y, top["importance"], height=0.7, color=COLOURS[0], label=label)]
+    if "total" in top:
+        rest = {"left": top["importance"], "label": "with its interactions (total)"}
+        keys.append(
+            ax.barh(
+                y,
+                top["total"] - top["importance"],
+                height=0.7,
+                color=_PALE_BLUE,
+                **rest,
+            )
+        )
+    if "importance_lower" in top:
+        ends = top["importance_lower"], top["importance_upper"]
+        keys.append(
+            ax.hlines(y, *ends, color="#222222", linewidth=1.2, label=top.attrs["band"])
+        )
+    if "p_value" in top and (is_unsure := top["p_value"].to_numpy() >= _LEVEL).any():
+        ends = top[top.columns.intersection(["total", "importance_upper"])].max(axis=1)
+        x = ends[is_unsure] + 0.03 * ends.max()
+        keys += ax.plot(x, y[is_unsure], "x", color=COLOURS[1], label=_UNSURE)
+    if keys := keys[label is None :]:
+        place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
+        n_columns = 2 if len(keys) == 2 and label else 1
+        ax.legend(
+            handles=keys, ncols=n_columns, frameon=False, fontsize="small", **place
+        )
+
+
 def html_summary(
-    importances: pd.DataFrame, interactions: pd.DataFrame, example: Effect, r2: float
+    importances: pd.DataFrame,
+    interactions: pd.DataFrame,
+    regions: pd.DataFrame,
+    example: Effect,
+    r2: float,
 ) -> str:
     rankings = {"feature": importances, "pair": interactions}
     largest = max(r["importance"].max() for r in rankings.values() if len(r)) or 1.0
     tables = "".join(_table(noun, r, largest) for noun, r in rankings.items() if len(r))
+    if len(regions):
+        named = regions.set_index(regions["feature"] + ": " + regions["rule"])
+        tables += _table("region", named.drop(columns=["feature", "rule"]), largest)
+    band = f" Intervals: {example.band.description}." if example.band else ""
     return (
-        f"<div><p><b>ALE decomposition</b> of the {_plain(scale_name(example))}. "
-        f"R<sup>2</sup> against the model: {r2:.3f}</p>"
+        f"<div><p><b>ALE decomposition</b> of the {_plain(predicted_name(example))}. "
+        f"R<sup>2</sup> against the model: {r2:.3f}.{band}</p>"
         '<div style="display:flex;flex-wrap:wrap;gap:0 2em;align-items:flex-start">'
         f"{tables}</div></div>"
     )
@@ -65,7 +109,7 @@ def _table(noun: str, ranking: pd.DataFrame, largest: float) -> str:
         size = f"width:{6 * values['importance'] / largest:.2f}em;height:.8em"
         bar = f'<div style="{size};background:{COLOURS[0]}"></div>'
         numbers = (f"{v:.3g}" if v > 1e-9 * largest else "0" for v in values)
-        cells = (_plain(_name(key)), bar, *numbers)
+        cells = (_plain(key if noun == "region" else _name(key)), bar, *numbers)
         rows.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>")
     if (n_more := len(ranking) - _HTML_ROWS) > 0:
         rows.append(f'<tr><td colspan="3">and {n_more} more</td></tr>')

@@ -7,6 +7,7 @@ from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 
 from .._data.column import label_keys, read_column
+from .canvas import Canvas
 from .panels import Grid
 from .text import GREY, PLAIN, shorten
 
@@ -31,9 +32,16 @@ _ARROWS = {
 
 
 class Ruler:
-    """`unit` makes a second display on the same axes measure durations alike."""
+    """`unit` and `scale` are those of the axes. New axes may get a log scale."""
 
-    def __init__(self, grid: Grid, trim: bool, unit: str | None = None) -> None:
+    def __init__(
+        self,
+        grid: Grid,
+        trim: bool,
+        unit: str | None = None,
+        scale: str = "linear",
+        is_new: bool = True,
+    ) -> None:
         self.grid, self.column = grid, read_column(grid.values)
         values, self.unit = self.column.values, unit
         if values.dtype.kind == "m":
@@ -50,14 +58,30 @@ class Ruler:
                 f"The values of {grid.name!r} are too extreme to draw. Rescale them."
             )
         shares = grid.tempered_shares()
-        self.view = _bulk(self.x, shares) if trim else (self.x[0], self.x[-1])
+        self.scale, may_be_log = scale, self.x[0] > 0 and not is_date
+        low, middle, high = np.interp([0.02, 0.5, 0.98], shares, self.x)
+        if (
+            is_new
+            and scale == "linear"
+            and may_be_log
+            and high > max(100 * low, 10 * middle)
+        ):
+            self.scale = "log"
+        self.is_log = self.scale == "log" and may_be_log
+        self.view = self.x[0], self.x[-1]
+        if trim and not self.is_log:
+            self.view = _bulk(self.x, shares)
 
     def dress(self, ax: Axes, which: str) -> None:
         """Label and tick the "x" or "y" axis."""
         axis, kind = getattr(ax, f"{which}axis"), self.column.values.dtype.kind
         unit = f" ({_DURATION_UNITS[self.unit]})" if self.unit else ""
-        axis.set_label_text(shorten(self.grid.name, 40) + unit, **PLAIN)
-        if kind == "M":
+        Canvas.of(ax).label(axis, shorten(self.grid.name, 40) + unit)
+        if self.scale != "linear":
+            if axis.get_scale() != self.scale:
+                getattr(ax, f"set_{which}scale")(self.scale)
+                axis.set_minor_locator(ticker.NullLocator())
+        elif kind == "M":
             zone = self.column.timezone
             locator = dates.AutoDateLocator(zone, minticks=2, maxticks=6)
             axis.axis_date(zone)
@@ -75,8 +99,13 @@ class Ruler:
     def padded(self, view: tuple[float, float]) -> tuple[float, float]:
         """Axis limits with a margin, within the calendar if these are dates."""
         low, high = view
+        if self.is_log:
+            factor = (high / low) ** 0.02 if high > low else 2
+            return low / factor, high * factor
         margin = 0.02 * (high - low) or max(0.5, 1e-6 * abs(high))
         is_date = self.column.values.dtype.kind == "M"
+        if low > 0 and not is_date:  # so that the user can still switch to a log axis
+            return max(low - margin, low / 1.5), high + margin
         first, last = _CALENDAR if is_date else (-np.inf, np.inf)
         return max(low - margin, first), min(high + margin, last)
 
@@ -85,7 +114,9 @@ class Ruler:
         bounds = np.r_[self.x[0], self.x[:-1] / 2 + self.x[1:] / 2, self.x[-1]]
         if self.column.values.dtype.kind in "iu":  # a whole number is one wide
             bounds[[0, -1]] += -0.5, 0.5
-        edges = np.linspace(self.view[0], self.view[1], n_bins + 1)
+        edges = (np.geomspace if self.is_log else np.linspace)(
+            self.view[0], self.view[1], n_bins + 1
+        )
         below = np.append(0, np.cumsum(self.grid.weights))
         heights = np.diff(np.interp(edges, bounds, below))
         return heights / max(heights.max(), 1e-300), edges

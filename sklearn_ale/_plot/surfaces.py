@@ -1,6 +1,5 @@
 """Draw a pair as a heat map whose cells have their true sizes."""
 
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,11 +10,11 @@ from matplotlib.colors import ListedColormap, Normalize
 
 from .._data.column import label_keys
 from .._grid.placing import interpolate
-from .canvas import Drawn, Style
-from .dots import level_axis_label, needs_slant, shown_levels, tick_levels
+from .canvas import Canvas, Drawn, Style
+from .dots import level_axis_label, needs_slant, tick_levels
 from .panels import Grid, SurfacePanel
 from .ruler import Ruler
-from .text import GREY, PLAIN
+from .text import GREY, PLAIN, wrapped
 
 _EMPTY = "#C8C8C8"
 # One colour per cell would hide all that happens within a few wide intervals.
@@ -23,24 +22,35 @@ _FEW_INTERVALS, _STRIPS = 8, 24
 
 
 class _Side:
-    """One axis of the map. Strip i spans ``edges[i:i + 2]`` within bin `point[i]`.
+    """One axis of the map. Strip i spans ``edges[i:i + 2]``, and has the rows of
+    `bins[i]`.
 
-    Its value lies `fraction[i]` of the way from that grid point to the next.
+    Its value lies `fraction[i]` of the way from grid point `point[i]` to the next.
     """
 
     def __init__(self, grid: Grid, trim: bool) -> None:
-        self.grid, self.ruler = grid, None
+        self.grid, self.ruler, self.fraction = grid, None, None
         if grid.is_categorical or len(grid.values) == 1:
-            self.point, self.fraction = shown_levels(grid), None
+            self.point = self.bins = grid.shown
             self.edges = np.arange(len(self.point) + 1) - 0.5
             return
         self.ruler = Ruler(grid, trim)
-        n_bins = len(grid.values) - 1
+        x, n_bins = self.ruler.x, len(grid.values) - 1
+        if grid.is_discrete:  # nothing lies between its values, so each has a cell
+            self.point, halves = np.arange(n_bins + 1), np.diff(x) / 2
+            self.bins = (self.point - 1).clip(0)
+            first = (
+                max(x[0] - halves[0], x[0] / 2)
+                if self.ruler.is_log
+                else x[0] - halves[0]
+            )
+            self.edges = np.r_[first, x[:-1] + halves, x[-1] + halves[-1]]
+            return
         parts = 1 if n_bins >= _FEW_INTERVALS else _STRIPS // n_bins
         self.point, within = np.divmod(np.arange(n_bins * parts), parts)
-        self.fraction = (within + 0.5) / parts
+        self.bins, self.fraction = self.point, (within + 0.5) / parts
         self.edges = np.interp(
-            np.arange(n_bins * parts + 1) / parts, np.arange(n_bins + 1), self.ruler.x
+            np.arange(n_bins * parts + 1) / parts, np.arange(n_bins + 1), x
         )
 
     @property
@@ -51,7 +61,14 @@ class _Side:
         axis, set_limits = getattr(ax, f"{which}axis"), getattr(ax, f"set_{which}lim")
         if self.ruler is not None:
             self.ruler.dress(ax, which)
-            set_limits(self.ruler.view)
+            is_whole = np.equal(self.ruler.view, self.ruler.x[[0, -1]])
+            set_limits(np.where(is_whole, self.edges[[0, -1]], self.ruler.view))
+            if (
+                self.grid.is_discrete
+                and len(self.point) < 5
+                and self.grid.values.dtype.kind in "iuf"
+            ):
+                axis.set_ticks(self.ruler.x)
             self.ruler.mark_cuts(ax, which, self.ruler.view)
             return
         keys = label_keys(self.grid.values[self.point])
@@ -61,7 +78,7 @@ class _Side:
             tick_levels(axis, keys, 16, rotation=angle, **slant)
         else:
             tick_levels(axis, keys)
-        axis.set_label_text(level_axis_label(self.grid), **PLAIN)
+        Canvas.of(ax).label(axis, level_axis_label(self.grid))
         set_limits(self.edges[[0, -1] if which == "x" else [-1, 0]])
 
 
@@ -71,7 +88,9 @@ def _cells(
     """The two sides, and each cell's colour value and whether it is empty, y first."""
     x, y = (_Side(grid, style.trim) for grid in panel.grids)
     colours = _at_strips(panel.values, x, y)
-    has_no_rows = (panel.counts[np.ix_(x.point, y.point)] == 0).T
+    has_no_rows = (panel.counts[np.ix_(x.bins, y.bins)] == 0).T
+    if panel.weights is not None:  # the first two values of a number share a bin
+        has_no_rows |= _at_strips(panel.weights, x, y) <= 0
     return x, y, colours, has_no_rows | np.isnan(colours)
 
 
@@ -83,7 +102,7 @@ def colour_reach(panels: Sequence[SurfacePanel], style: Style) -> float:
     """The end of a colour scale for the occupied cells. Rounding stays white."""
     cells = (_cells(panel, style)[2:] for panel in panels)
     reach = max(abs(colours[~is_empty]).max(initial=0) for colours, is_empty in cells)
-    rounding = max(panel.rounding for panel in panels)
+    rounding = max(panel.scale.rounding for panel in panels)
     return reach if reach > rounding else 100 * rounding or 1.0
 
 
@@ -99,8 +118,10 @@ def draw_surface(ax: Axes, panel: SurfacePanel, style: Style, reach: float) -> D
     drawn = Drawn(heatmap=ax.pcolormesh(x.edges, y.edges, shown, **look))
     drawn.contours = _draw_contours(ax, x, y, panel.values, drawn.heatmap.norm, style)
     title = "; ".join([panel.title, *_cover_empty(ax, x, y, hidden)])
-    lines = [*textwrap.wrap(title, 38), *_dot_unsure(ax, x, y, panel, hidden)]
-    ax.set_title("\n".join(lines), fontsize="small", **PLAIN)
+    lines = [title, *_dot_unsure(ax, x, y, panel, hidden)]
+    ax.set_title(
+        "\n".join(wrapped(line, 42) for line in lines), fontsize="small", y=1, **PLAIN
+    )
     ax.tick_params(labelsize="small", color=GREY)
     ax.grid(False)
     x.dress(ax, "x")
@@ -108,10 +129,16 @@ def draw_surface(ax: Axes, panel: SurfacePanel, style: Style, reach: float) -> D
     drawn.colorbar = ax.figure.colorbar(
         drawn.heatmap, cax=ax.inset_axes((1.03, 0, 0.045, 1))
     )
-    drawn.colorbar.set_label(panel.label, fontsize="small", **PLAIN)
+    drawn.colorbar.set_label(wrapped(panel.scale.label, 32), fontsize="small", **PLAIN)
+    if panel.scale.as_ratio:
+        drawn.colorbar.ax.yaxis.set_major_formatter(_as_factor)
     drawn.colorbar.ax.tick_params(labelsize="small", color=GREY)
     drawn.colorbar.outline.set_visible(False)
     return drawn
+
+
+def _as_factor(value: float, position: Any) -> str:
+    return f"\N{MULTIPLICATION SIGN}{np.exp(value):.3g}"
 
 
 def _cover_empty(ax: Axes, x: _Side, y: _Side, hidden: np.ndarray) -> list[str]:
@@ -134,9 +161,7 @@ def _dot_unsure(
     ax.scatter(
         x.centres[columns], y.centres[rows], s=2.5, color=GREY, linewidths=0, zorder=3
     )
-    return f"dots: zero is within the {panel.band_label}".replace(
-        "band: ", "band:\n"
-    ).splitlines()
+    return [f"dots: zero is within the {panel.band_label}"]
 
 
 def _draw_contours(

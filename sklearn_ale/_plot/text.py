@@ -1,10 +1,11 @@
 """Labels and colours."""
 
+import textwrap
 from typing import Any
 
 import pandas as pd
 
-from .._result.effect import Band, Effect
+from .._result.effect import Effect
 
 # For every text that holds a user's words.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -22,30 +23,61 @@ def shorten(value: Any, width: int = 28) -> str:
     return f"{text[: width - 1 - tail]}\N{HORIZONTAL ELLIPSIS}{text[-tail:]}"
 
 
-def scale_name(effect: Effect, output: Any = None) -> str:
-    """What the effect is on, for one output or with None for all of them."""
+def predicted_name(effect: Effect, output: Any = None) -> str:
+    """What the model predicts, for one output or with None for all of them."""
     scale = effect.response_method
-    if effect.classes is None:
-        is_only = output is None or effect.outputs == [0]
-        noun = "prediction" if is_only else f"output {shorten(output, 18)}"
-        if scale == "decision_function":
-            return "outlier score (low is unusual)"
-        return {"log": "log of ", "log_odds": "log-odds of "}.get(scale, "") + noun
+    if effect.classes is None and scale == "decision_function":
+        return "outlier score (low is unusual)"
+    subject = _subject(effect, output)
+    if effect.classes is None and scale != "log_odds":
+        return "log of " * (scale == "log") + (
+            f"predicted {subject}" if subject else "prediction"
+        )
     nouns = {
         "predict_proba": "probability",
         "log_odds": "log-odds",
         "log": "log-probability",
     }
-    noun = nouns.get(scale, "decision score")
+    noun = f"predicted {nouns[scale]}" if scale in nouns else "decision score"
+    return f"{noun} of {subject}" if subject else noun
+
+
+def change_name(effect: Effect, output: Any = None, as_ratio: bool = False) -> str:
+    """The label of an effect's axis."""
+    name = predicted_name(effect, output)
+    if as_ratio:
+        return "Factor on " + name.removeprefix("log of ").replace(
+            "predicted log-", "predicted ", 1
+        )
+    return f"Change in {name}"
+
+
+def outcome_name(effect: Effect, output: Any) -> str:
+    """The label of an axis with observed and predicted means."""
+    subject = _subject(effect, output)
+    return (
+        f"Mean {subject or 'outcome'}"
+        if effect.classes is None
+        else f"Share of {subject}"
+    )
+
+
+def _subject(effect: Effect, output: Any) -> str:
+    """A class or an output, with the target's name if it is known; or nothing."""
+    target = shorten(effect.target_name, 22) if effect.target_name else ""
     if output is None and len(effect.outputs) > 1:
-        return f"class {noun}"
+        return "each class" if effect.classes else "each output"
     output = effect.outputs[0] if output is None else output
-    prefix = "" if isinstance(output, str) else "class "
-    return f"{noun} of {prefix}{shorten(output, 18)}"
+    if effect.classes is None and effect.outputs == [0]:
+        return target
+    if effect.classes and target:
+        return f"{target} = {shorten(output, 18)}"
+    noun = "class " if effect.classes else "output "
+    return noun * (not isinstance(output, str)) + shorten(output, 22)
 
 
-def band_name(band: Band | None) -> str | None:
-    return band.description if band else None
+def wrapped(text: str, width: int) -> str:
+    return "\n".join(textwrap.wrap(text, width, break_on_hyphens=False)) or text
 
 
 def percent(share: float) -> str:

@@ -68,6 +68,9 @@ class Effect:
     rule: str = "aleplot"
     partial_dependence: np.ndarray | None = None
     marginal: np.ndarray | None = None
+    observed: Any = None
+    n_rows: np.ndarray | None = None
+    target_name: str | None = None
     band: Band | None = None
     by: str | None = None
     groups: dict[Any, Effect] = field(default_factory=dict)

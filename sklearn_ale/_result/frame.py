@@ -10,7 +10,10 @@ from .._data.column import as_objects
 from .._grid.axis import UNPLACED
 from .effect import Effect, overall
 
-_ORDER = "feature value feature_2 value_2 group output effect lower upper"
+_ORDER = (
+    "feature value feature_2 value_2 group output effect lower upper band "
+    "count scale partial_dependence marginal observed observed_error predicted"
+)
 
 
 def tidy_frame(effects: Iterable[Effect]) -> pd.DataFrame:
@@ -19,32 +22,87 @@ def tidy_frame(effects: Iterable[Effect]) -> pd.DataFrame:
         parts.append(_columns(effect))
         for label, group in effect.groups.items():
             parts.append(_columns(group, group="missing" if label is None else label))
+    names = dict.fromkeys([*_ORDER.split(), *(name for part in parts for name in part)])
     columns = {
         name: np.concatenate([p.get(name, _repeated(None, p["effect"])) for p in parts])
-        for name in _ORDER.split()
+        for name in names
         if any(name in part for part in parts)
     }
-    return pd.DataFrame(columns).infer_objects()
+    frame = pd.DataFrame(columns).infer_objects()
+    for name in frame.columns.intersection(["value", "value_2", "group", "output"]):
+        if frame[name].dtype == object and frame[name].dropna().map(type).nunique() > 1:
+            _make_text(frame, name)
+    return frame
+
+
+def _make_text(frame: pd.DataFrame, name: str) -> None:
+    """File formats refuse mixed types, so numbers get a column of their own too."""
+    values = frame[name]
+    frame[name] = values.map(str, na_action="ignore").where(values.notna(), None)
+    if name.startswith("value"):
+        numbers = values.where(values.map(lambda v: type(v) in (int, float))).astype(
+            float
+        )
+        frame.insert(
+            frame.columns.get_loc(name) + 1, name.replace("value", "number"), numbers
+        )
 
 
 def _columns(effect: Effect, **constants: Any) -> dict[str, np.ndarray]:
-    arrays = {"effect": effect.average}
-    if effect.band:
-        arrays.update(lower=effect.band.lower, upper=effect.band.upper)
-    grids = [as_objects(axis.labels) for axis in effect.axes]
-    if effect.unplaced is not None:
-        kinds = effect.unplaced_kinds
-        grids[0] = np.append(grids[0], np.array(UNPLACED)[kinds])
-        for name, values in arrays.items():
-            last = effect.unplaced[:, kinds] * (1 if name == "effect" else np.nan)
-            arrays[name] = np.column_stack([values, last])
-    output, *points = np.indices(arrays["effect"].shape).reshape(1 + len(grids), -1)
-    columns = {name: values.ravel() for name, values in arrays.items()}
-    columns["output"] = np.array(effect.outputs, dtype=object)[output]
+    constants["scale"], band = effect.response_method, effect.band
+    counts = np.broadcast_to(effect.grid_weights, effect.average.shape)
+    # Each has its values on the grid, and perhaps those for unplaced numbers.
+    arrays = {
+        "effect": (effect.average, effect.unplaced),
+        "count": (counts, effect.unplaced_weights),
+    }
+    arrays |= {name: (values, None) for name, values in _further(effect).items()}
+    if band:
+        constants["band"] = band.description
+        beside = [None, None] if band.unplaced is None else band.unplaced
+        arrays |= {"lower": (band.lower, beside[0]), "upper": (band.upper, beside[1])}
+    grids, kinds = (
+        [as_objects(axis.labels) for axis in effect.axes],
+        effect.unplaced_kinds,
+    )
+    grids[0] = np.append(grids[0], np.array(UNPLACED)[kinds])
+    output, *points = np.indices((len(counts), *map(len, grids))).reshape(
+        1 + len(grids), -1
+    )
+    columns = {"output": np.array(effect.outputs, dtype=object)[output]}
+    for name, (values, last) in arrays.items():
+        last = np.broadcast_to(np.nan if last is None else last, (len(values), 3))
+        columns[name] = (
+            np.hstack([values, last[:, kinds]]) if kinds else values
+        ).ravel()
     for i, suffix in enumerate(("", "_2")[: len(grids)]):
         constants["feature" + suffix] = effect.axes[i].name
         columns["value" + suffix] = grids[i][points[i]]
     return columns | {k: _repeated(value, output) for k, value in constants.items()}
+
+
+def _further(effect: Effect) -> dict[str, np.ndarray]:
+    """Comparisons, and the folds' own effects. A bin stands at its last grid value."""
+    named = {
+        "partial_dependence": effect.partial_dependence,
+        "marginal": effect.marginal,
+    }
+    arrays = {name: values for name, values in named.items() if values is not None}
+    if (bins := effect.observed) is not None:
+        for name, key in (
+            ("observed", "mean"),
+            ("observed_error", "error"),
+            ("predicted", "prediction"),
+        ):
+            arrays[name] = np.full_like(effect.average, np.nan)
+            arrays[name][:, bins.point] = bins[key]
+    if (
+        effect.band
+        and effect.band.kind == "folds"
+        and effect.band.replicates is not None
+    ):
+        arrays |= {f"fold_{i}": own for i, own in enumerate(effect.band.replicates)}
+    return arrays
 
 
 def _repeated(value: Any, like: np.ndarray) -> np.ndarray:

@@ -73,7 +73,7 @@ def test_importance_and_the_missing_effect_are_covered():
                 for k, v in truths.items()
             ]
         )
-    assert_allclose(np.mean(hits, axis=0), 0.91, atol=0.06)
+    assert_allclose(np.mean(hits, axis=0), 0.92, atol=0.06)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from sklearn_ale import accumulated_local_effects as ale
 from sklearn_ale import ale_decomposition
 
 RNG = np.random.default_rng(0)
-U = RNG.uniform(-1, 1, (5000, 12))
+U = np.random.default_rng(1).uniform(-1, 1, (5000, 12))
 
 
 @pytest.mark.parametrize(

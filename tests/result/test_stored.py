@@ -52,7 +52,7 @@ def test_a_decomposition_draws(stored, name, pair_kind):
 
 @pytest.mark.parametrize(
     ("name", "words"),
-    [("refits", "3 bootstrap refits"), ("folds", "5 folds"), ("compared", "M plot")],
+    [("refits", "3 refits"), ("folds", "5 folds"), ("compared", "M plot")],
 )
 def test_a_result_draws_all_that_it_holds(stored, name, words):
     result = stored["results"][name]

@@ -1,0 +1,90 @@
+"""The report's pictures, drawn as the display draws them, but without pyplot."""
+
+import base64
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from .._plot.canvas import Style
+from .._plot.drawing import draw_panels
+from .._plot.layout import new_axes
+from .._plot.panels import Panel
+from .._plot.planning import PanelMaker
+from .._result.effect import Effect
+
+_LEVELS, _SHRINK = 16, 0.8
+# Text stays text, which is small and sharp. The salt makes two reports the same.
+_SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "sklearn-ale"}
+
+
+class Picture(NamedTuple):
+    caption: str
+    source: str
+
+
+def curve_pictures(curves: Mapping[str, Effect], target: Any) -> Iterator[Picture]:
+    """One feature's effect under each model, then regions, then outcomes."""
+    makers = {
+        name: PanelMaker(target, name if len(curves) > 1 else None, max_levels=_LEVELS)
+        for name in curves
+    }
+    plain = [
+        makers[name].panels(replace(own, groups={}, regions=None, observed=None))
+        for name, own in curves.items()
+    ]
+    yield from _pictures("Effect", plain)
+    for name, own in curves.items():
+        if own.regions:
+            parts = {key: replace(part, band=None) for key, part in own.groups.items()}
+            panels = replace(makers[name], name=None).panels(
+                replace(own, groups=parts, band=None, observed=None)
+            )
+            yield from _pictures(
+                "Where the effect differs" + f" ({name})" * (len(curves) > 1), [panels]
+            )
+    outcomes = [
+        makers[n].outcome_panels(c) for n, c in curves.items() if c.observed is not None
+    ]
+    yield from _pictures("Observed against predicted", outcomes)
+
+
+def pair_pictures(
+    pair: Effect, curves: Sequence[Effect], target: Any
+) -> Iterator[Picture]:
+    curves = [replace(own, observed=None) for own in curves]
+    for kind, caption in (
+        ("interaction", "Beyond the two own effects"),
+        ("total", "With the two own effects"),
+    ):
+        maker = PanelMaker(target, pair_kind=kind, curves=curves, max_levels=_LEVELS)
+        yield from _pictures(caption, [maker.panels(replace(pair, band=None))])
+
+
+def _pictures(caption: str, by_model: Sequence[Sequence[Panel]]) -> Iterator[Picture]:
+    """A picture for each output, in which the models overlay."""
+    for panels in zip(*by_model, strict=True):
+        (ax,) = new_axes(Figure, panels[:1], 1)
+        figure: Any = ax.figure
+        width, height = figure.get_size_inches()
+        figure.set_size_inches(_SHRINK * width, height - 0.4)
+        for panel in panels:
+            draw_panels([ax], [panel], Style())
+        # Laying out first spares `savefig` a whole trial drawing.
+        figure.get_layout_engine().execute(figure)
+        figure.set_layout_engine("none")
+        with rc_context(_SVG):
+            figure.savefig(
+                file := io.BytesIO(),
+                format="svg",
+                dpi=150,
+                metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]),
+                facecolor="white",
+            )
+        yield Picture(
+            caption,
+            "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode(),
+        )
