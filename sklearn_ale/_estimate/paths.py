@@ -10,16 +10,20 @@ import numpy as np
 
 from .._data.keys import at_equal_steps
 from .rows import RowEffects
+from .tally import sum_by
 
 _ROWS_PER_PATH = 4
 # How many features to try at each halving, and how many to blend into further ones.
 _N_TRIED, _N_BLENDED = 4, 16
 
 
-def heterogeneity(effects: RowEffects, scores: np.ndarray) -> np.ndarray:
+def heterogeneity(
+    effects: RowEffects, scores: np.ndarray, is_other: np.ndarray
+) -> np.ndarray:
     """The root of the mean variance of the rows' curves less their mean curve.
 
-    `scores` has the other features, as ranks or indicators, (n_rows, n_features).
+    `scores` has the features as centred ranks or indicators, (n_rows, n_scores), and
+    `is_other` marks those that are not of the explained one.
     """
     counts = np.bincount(effects.steps, minlength=effects.n_steps)
     if not len(steps := np.flatnonzero(counts)) or not effects.weights.any():
@@ -36,9 +40,11 @@ def heterogeneity(effects: RowEffects, scores: np.ndarray) -> np.ndarray:
     spread = np.atleast_2d(
         np.cov(effects.positions()[:, steps].T, aweights=effects.weights, ddof=0)
     )
-    if scores.shape[1]:
+    if is_other.any():
+        rows = effects.rows[picks]
+        likely = scores[:, _likely(local, rows, scores, is_other)]
         local = _in_paths(
-            local, _candidates(local, scores[effects.rows[picks]], spread), spread
+            local, _candidates(local, likely[rows].astype(np.float64), spread), spread
         )
     paths = local.reshape(*local.shape[:2], -1, _ROWS_PER_PATH)
     means, left = paths.mean(axis=3), paths.var(axis=3, ddof=1).mean(axis=2)
@@ -49,6 +55,32 @@ def heterogeneity(effects: RowEffects, scores: np.ndarray) -> np.ndarray:
     shares = np.array([own.sum() for own in weights]) / effects.weights.sum()
     jitter = left @ np.minimum(np.diag(spread), shares / 2)
     return np.sqrt((along + jitter).clip(0))
+
+
+def _likely(
+    local: np.ndarray, rows: np.ndarray, scores: np.ndarray, is_other: np.ndarray
+) -> np.ndarray:
+    """The scores that go most with the local effects or their sizes, at little cost."""
+    if is_other.sum() <= 2 * _N_BLENDED:
+        return np.flatnonzero(is_other)
+    sizes = abs(local).sum(axis=0, keepdims=True)
+    signals = np.concatenate([local, sizes - sizes.mean(axis=2, keepdims=True)])
+    flat = (rows + len(scores) * np.arange(len(rows))[:, None]).ravel()
+    by_row = sum_by(
+        flat,
+        signals.reshape(len(signals), -1) / (sizes.max() or 1),
+        len(rows) * len(scores),
+    )
+    by_row = by_row.reshape(-1, len(scores)).astype(np.float32)
+    straight = ((by_row[: -len(rows)] @ scores) ** 2).sum(axis=0)
+    wide = (by_row[-len(rows) :].sum(axis=0) @ abs(scores)) ** 2
+    best = (
+        np.argsort(-(own / (own.max() or 1) + 1).round(3) * is_other, kind="stable")
+        for own in (straight, wide)
+    )
+    return np.union1d(
+        *(own[:size] for own, size in zip(best, (_N_BLENDED, _N_TRIED), strict=True))
+    )
 
 
 def _candidates(

@@ -16,6 +16,7 @@ from .._grid.axis import NumericAxis, Term
 from .._grid.builder import GridBuilder
 from .._limits import (
     MAX_PAIR_CELLS,
+    MAX_PAIR_CELLS_OF_GROUPS,
     MAX_PAIR_CELLS_WITH_BAND,
     MAX_PAIRS,
     MAX_RESULT_VALUES,
@@ -250,6 +251,11 @@ class Study:
             if len(term) == 2:
                 pair = f"The pair {tuple(axis.name for axis in term)}"
                 check_limit(size, MAX_PAIR_CELLS, pair + " has {} grid cells", _COARSER)
+                in_all = (
+                    size * len(self.sample.group_labels) * len(self.response.outputs)
+                )
+                what = pair + " has {} grid cells over all groups and classes"
+                check_limit(in_all, MAX_PAIR_CELLS_OF_GROUPS, what, _COARSER)
                 if self.options.has_row_band:
                     what = pair + " needs a band on {} grid cells"
                     check_limit(size, MAX_PAIR_CELLS_WITH_BAND, what, _COARSER)

@@ -38,15 +38,18 @@ def add_heterogeneity(
     rows = stand_ins(scanner.sample, scanner.random_order, _ROWS)
     blocks = [_scores(rows.column(index)) for index in features]
     scores = np.column_stack([np.empty((len(rows), 0)), *blocks])
+    scores = ((scores - scores.mean(axis=0)) / (scores.std(axis=0) + 1e-9)).astype(
+        np.float32
+    )
     owner = np.repeat(features, [block.shape[1] for block in blocks])
     found = row_effects(scanner, rows, [coarse[term] for term in wanted])
     for (term, effect), own in zip(wanted.items(), found, strict=True):
-        others = scores[:, owner != term[0].index]
-        effect.heterogeneity = heterogeneity(own, others)
+        others = scores, owner != term[0].index
+        effect.heterogeneity = heterogeneity(own, *others)
         groups = rows.groups if effect.regions is None else effect.region_of(rows)
         for group, part in enumerate(effect.groups.values()):
             part.heterogeneity = heterogeneity(
-                own.within(np.asarray(groups) == group), others
+                own.within(np.asarray(groups) == group), *others
             )
 
 

@@ -39,7 +39,7 @@ class Training:
             )
         self.rows, self.y, index = _training_rows(study)
         self.response = replace(
-            response, columns=fitted_columns(response.model, self.rows.table)
+            response, front=fitted_columns(response.model, self.rows.table)
         )
         self.template = fitting.settled(response.model)
         self.takes_halves = fitting.splits_rows(self.template)

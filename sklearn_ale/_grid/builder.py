@@ -1,7 +1,7 @@
 """Build every axis of one call, reading and sorting each column once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -192,9 +192,8 @@ class GridBuilder:
                     rank = np.argsort(orders[index]).astype(own.codes.dtype)
                     unordered[index] = rank[own.codes]
         if unordered:
-            similar = order_by_similarity(
-                unordered, self._columns(), self.sample.weights
-            )
+            rows = self._with_kind, self.sample.weights
+            similar = order_by_similarity(unordered, features, *rows, self.is_steady)
             orders |= {index: orders[index][order] for index, order in similar.items()}
         axes = {}
         for index, order in orders.items():
@@ -214,10 +213,9 @@ class GridBuilder:
     def _is_used(self, index: int) -> bool:
         return self.sample.columns_of(index)[0] in self.used
 
-    def _columns(self) -> Iterator[tuple[int, Column, bool]]:
-        for index in self.sample.features():
-            column = self.sample.column(index)
-            yield index, column, self.is_categorical(index, column)
+    def _with_kind(self, index: int) -> tuple[Column, bool]:
+        column = self.sample.column(index)
+        return column, self.is_categorical(index, column)
 
 
 def _join_empty_intervals(

@@ -13,18 +13,21 @@ from .axis import Axis, Placement
 
 @dataclass(eq=False)
 class Pinned:
-    """An axis on which each row has one given stop: `points`, or -1 to sit out."""
+    """An axis on which rows have given stops, (n_stops, n_rows), with -1 for none."""
 
     axis: Axis
     points: np.ndarray
     targets: np.ndarray | None = None
-    n_stops = 1
+
+    @property
+    def n_stops(self) -> int:
+        return len(self.points)
 
     def place(self, ids: np.ndarray | None) -> Placement:
-        points = self.points[ids]
-        bins = np.where(points < 0, self.axis.outside_bin, 0)
-        placement = Placement(self.axis, bins, points, targets=self.targets)
-        placement.stops = points[None]
+        points = self.points[:, ids]
+        bins = np.where(points[0] < 0, self.axis.outside_bin, 0)
+        placement = Placement(self.axis, bins, points[0], targets=self.targets)
+        placement.stops = points
         return placement
 
 

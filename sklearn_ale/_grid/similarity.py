@@ -1,6 +1,8 @@
 """Order levels so that neighbours have similar rows."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,28 +15,70 @@ from .search import Intervals
 
 _N_QUANTILES = 100
 _TABLE_CELLS = 1_000_000
+# Bounded work: the columns to judge a feature by, and the most levels to compare in
+# pairs.
+_NEAREST, _MOST_LEVELS = 12, 200
 
 
 def order_by_similarity(
     codes: dict[int, np.ndarray],
-    columns: Iterable[tuple[int, Column, bool]],
+    features: Sequence[int],
+    read: Callable[[int], tuple[Column, bool]],
     weights: np.ndarray | None,
+    is_bounded: bool,
 ) -> dict[int, np.ndarray]:
-    """The order of the levels of each column in `codes`. Ties keep the code order.
+    """The order of the levels of each feature in `codes`. Ties keep the code order.
 
-    `columns` yields every column once, with its position and whether it is
-    categorical, so that all the orders share the work of binning it.
+    `read` gives a feature's column and whether it is categorical. Each is read once, so
+    that all the orders share the work of binning it. If `is_bounded`, the work grows
+    only in proportion to the numbers of features and of levels.
     """
     sizes = {index: int(own.max()) + 1 for index, own in codes.items()}
-    distances = {index: np.zeros(n * (n - 1) // 2) for index, n in sizes.items()}
-    for other, column, categorical in columns:
-        if not codes.keys() - {other}:
-            continue
+    has_many = {i for i in codes if is_bounded and sizes[i] > _MOST_LEVELS}
+    readers = defaultdict(list)
+    for index in codes:
+        others = sorted(features, key=lambda other: abs(other - index))[1:]
+        for other in others[: _NEAREST if is_bounded else None]:
+            readers[other].append(index)
+    distances = {
+        i: np.zeros(n * (n - 1) // 2) for i, n in sizes.items() if i not in has_many
+    }
+    profiles = {i: [np.zeros((sizes[i], 1))] for i in has_many}
+    for other in sorted(readers):
+        column, categorical = read(other)
         bins = column.levels()[0] if categorical else _quantile_bins(column, weights)
         gaps = _frequency_gaps if categorical else _ecdf_gaps
-        for index in codes.keys() - {other}:
-            distances[index] += gaps(codes[index], sizes[index], bins, weights)
-    return {index: _first_coordinate_order(d) for index, d in distances.items()}
+        for index in readers[other]:
+            if index in has_many:
+                profiles[index].append(
+                    _profile(codes[index], bins, categorical, weights)
+                )
+            else:
+                distances[index] += gaps(codes[index], sizes[index], bins, weights)
+    orders = {index: _first_coordinate_order(own) for index, own in distances.items()}
+    return orders | {
+        i: _first_component_order(np.hstack(own)) for i, own in profiles.items()
+    }
+
+
+def _profile(
+    codes: np.ndarray, bins: np.ndarray, categorical: bool, weights: Any
+) -> np.ndarray:
+    """Each level's mean rank on a number, or its shares of the commonest labels."""
+    values = [bins / _N_QUANTILES]
+    if categorical:
+        common = np.argsort(-np.bincount(bins, weights), kind="stable")[:_NEAREST]
+        values = [bins == label for label in common]
+    weights = np.ones(len(codes)) if weights is None else weights
+    sums = [np.bincount(codes, own * weights) for own in values]
+    return np.transpose(sums / np.bincount(codes, weights))
+
+
+def _first_component_order(profiles: np.ndarray) -> np.ndarray:
+    directions, strengths, _ = np.linalg.svd(
+        profiles - profiles.mean(axis=0), full_matrices=False
+    )
+    return _along_leading(directions[:, ::-1], strengths[::-1])
 
 
 def _quantile_bins(column: Column, weights: np.ndarray | None) -> np.ndarray:
@@ -105,8 +149,13 @@ def _first_coordinate_order(distances: np.ndarray) -> np.ndarray:
     gram -= gram.mean(axis=0)
     gram -= gram.mean(axis=1, keepdims=True)
     strengths, directions = np.linalg.eigh(-gram)
+    return _along_leading(directions, strengths)
+
+
+def _along_leading(directions: np.ndarray, strengths: np.ndarray) -> np.ndarray:
+    """Sort along the last and strongest of some directions."""
     # Projecting an uneven ramp on the leading directions fixes the sign, and the
     # direction too if several are equally strong.
     leading = directions[:, strengths >= strengths[-1] * (1 - 1e-9)]
-    coordinate = leading @ (np.sqrt(np.arange(len(gram))) @ leading)
+    coordinate = leading @ (np.sqrt(np.arange(len(leading))) @ leading)
     return np.argsort((coordinate / abs(coordinate).max()).round(8), kind="stable")

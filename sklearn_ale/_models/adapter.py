@@ -40,12 +40,26 @@ class Part(NamedTuple):
     parameter: str | None = None
 
 
+class Blend(NamedTuple):
+    """What to ask each part for, and the step from their outputs to the wrapper's.
+
+    All are shaped (n_outputs, n_rows). Of two classes, only the second is an output.
+    """
+
+    sources: list[str]
+    finish: Callable[[list[Any]], Any]
+
+
 class Adapter:
     """Answers for the models of one library. The defaults assume nothing."""
 
     def parts(self, model: Any) -> list[Part]:
         """The models that a wrapper or an ensemble hands its input to."""
         return []
+
+    def blend(self, model: Any, source: str) -> Blend | None:
+        """How a wrapper makes its output from those of its `parts`, if that is all."""
+        return None
 
     def reads_input(self, model: Any) -> bool:
         """Whether it looks at its columns itself, and not only through `parts`."""

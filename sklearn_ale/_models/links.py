@@ -21,6 +21,24 @@ def logistic(margin: np.ndarray) -> np.ndarray:
     return special.expit(margin) if is_binary else special.softmax(margin, axis=-2)
 
 
+def shares(chances: np.ndarray) -> np.ndarray:
+    """Each class's chance against the rest, scaled so that several sum to one."""
+    n_outputs, total = chances.shape[-2], chances.sum(axis=-2, keepdims=True)
+    if n_outputs == 1:
+        return chances
+    return np.divide(
+        chances, total, np.full_like(chances, 1 / n_outputs), where=total > 0
+    )
+
+
+def logistic_shares(margin: np.ndarray) -> np.ndarray:
+    return shares(special.expit(margin))
+
+
+def clipped_shares(margin: np.ndarray) -> np.ndarray:
+    return shares((margin.clip(-1, 1) + 1) / 2)
+
+
 def doubled_logistic(margin: np.ndarray) -> np.ndarray:
     return special.expit(2 * margin)
 

@@ -1,6 +1,6 @@
 """From an estimator or a function to numbers, shaped (n_outputs, n_rows)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -24,8 +24,8 @@ class Response:
     scale: str
     source: str
     classes: np.ndarray | None = None
-    # The columns of X in the order of `fit`, if X has others or another order.
-    columns: np.ndarray | None = None
+    # What X goes through first, as in `Part`: for example, back to the order of `fit`.
+    front: tuple[Any, ...] = ()
     outputs: tuple[Any, ...] = (0,)
     # Whether each row is in exactly one of the classes.
     is_exclusive: bool = False
@@ -49,7 +49,8 @@ class Response:
                 raw = _log_odds(raw if is_margin else np.log(raw))
             elif self.scale in ("log_odds", "log") and not is_margin:
                 raw = np.log(raw) if self.scale == "log" else logit(raw)
-        return raw[..., -len(self.outputs) :, :]
+        is_binary = self.classes is not None and len(self.outputs) == 1
+        return raw[..., -1:, :] if is_binary else raw
 
     @property
     def steps(self) -> list[Any]:
@@ -60,12 +61,8 @@ class Response:
     def class_list(self) -> list[Any] | None:
         return None if self.classes is None else self.classes.tolist()
 
-    @property
-    def front(self) -> list[Any]:
-        return [] if self.columns is None else [self.columns]
-
     @cached_property
-    def _method(self) -> tuple[list[Any], Callable[[Any], Any]]:
+    def _method(self) -> tuple[Sequence[Any], Callable[[Any], Any]]:
         if self.source == "call":
             return self.front, self.model
         *steps, final = self.steps

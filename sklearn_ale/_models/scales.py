@@ -21,7 +21,7 @@ _SCORES = ("predict_proba", "decision_function", "score_samples", "transform")
 def make_response(estimator: Any, response_method: str, table: Table) -> Response:
     """Check the estimator without calling it. `tried` completes the response."""
     response = _untried(estimator, response_method)
-    return replace(response, columns=fitted_columns(estimator, table))
+    return replace(response, front=fitted_columns(estimator, table))
 
 
 def tried(response: Response, sample: Sample) -> tuple[Response, Sample]:
@@ -42,6 +42,11 @@ def for_model(response: Response, model: Any) -> Response:
     return replace(
         response, model=model, classes=_untried(model, response.scale).classes
     )
+
+
+def of_member(model: Any, source: str, front: tuple[Any, ...]) -> Response:
+    """The plain output of a model inside another."""
+    return replace(_untried(model, source), front=front)
 
 
 def _untried(estimator: Any, scale: str) -> Response:
@@ -131,19 +136,19 @@ def _of_classifier(estimator: Any, scale: str, classes: Any) -> Response:
     return Response(estimator, scale, source, classes, outputs=outputs)
 
 
-def fitted_columns(estimator: Any, table: Table) -> np.ndarray | None:
-    """Where the model's inputs are in X, unless X is just those or lacks one."""
+def fitted_columns(estimator: Any, table: Table) -> tuple[np.ndarray, ...]:
+    """A step that picks the model's inputs, unless X is just those or lacks one."""
     known = (adapter_for(m).input_names(m) for m in (estimator, flatten(estimator)[0]))
     fitted = next((names for names in known if names is not None), None)
     if fitted is None or table.names is None or not len(fitted):
-        return None
+        return ()
     # LightGBM has its names with underscores for spaces.
     found = {name.replace(" ", "_"): i for i, name in enumerate(table.names)}
     found |= {name: i for i, name in enumerate(table.names)}
     columns = [found.get(str(name), -1) for name in fitted]
     if min(columns) < 0 or columns == list(range(table.n_columns)):
-        return None
-    return np.array(columns)
+        return ()
+    return (np.array(columns),)
 
 
 def _output_names(response: Response, trial: Trial) -> list[Any]:

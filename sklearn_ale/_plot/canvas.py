@@ -65,7 +65,8 @@ class Canvas(Artist):
         self.scale: Scale | None = None
         self.labels: list[str] = []  # the axis labels that we wrote
         self.legend: dict[str, Any] = {}
-        self.drawn_legend: Any = None
+        self.has_own_legend = False
+        self.drawn_legends: dict[bool, Any] = {}  # by whether it is the shared one
         self.effect_range = (np.inf, -np.inf)
         self.side: Any = None  # the strip for missing values, or for shares of levels
         # On a numeric panel

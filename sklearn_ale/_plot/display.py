@@ -533,8 +533,13 @@ def _compute(
         check_n_panels(len(entries))
         if axes is not None and len(axes) < len(entries):
             raise too_few_or_many(len(axes), len(entries))
-    if target is not None:
-        choose_outputs(list(study.tried().outputs), study.response.class_list, target)
+    response, n_groups = study.tried(), len(study.sample.group_labels) or 1
+    n_outputs = len(choose_outputs(list(response.outputs), response.class_list, target))
+    if features is not None:
+        of_curve = 1 if response.class_list else n_outputs
+        check_n_panels(
+            sum(n_outputs * n_groups if own[1:] else of_curve for own in entries)
+        )
     if pair_kind != "interaction":
         extra = sorted({(i,) for entry in entries for i in entry} - set(entries))
     effects, _ = explain(study, entries + extra)

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.container import BarContainer
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
+from matplotlib.patches import Patch, Rectangle
 from matplotlib.transforms import Affine2D
 
 from .._data.column import label_keys
@@ -105,9 +106,19 @@ def _draw_shares(
     side: Axes, grid: Grid, y: np.ndarray, levels: np.ndarray, style: Style
 ) -> Any:
     shares = grid.weights[levels] / max(grid.weights.sum(), 1e-300)
-    bars = side.barh(
-        y, shares, **merged({"color": PALE, "height": 0.7}, style.bar_kw, Patch)
+    look = merged(
+        {"color": PALE, "linewidth": 0, "in_layout": False}, style.bar_kw, Patch
     )
+    height = look.pop("height", 0.7)
+    # `barh` would take several times as long, for limits that we set ourselves.
+    bars = [
+        Rectangle((0, row - height / 2), share, height, **look)
+        for row, share in zip(y, shares, strict=True)
+    ]
+    if bars:
+        side.set_xlim(
+            0, max(1.05 * shares.max(), side.get_xlim()[1] * bool(side.patches), 1e-9)
+        )
     counts = np.asarray(grid.n_rows)[levels]
     for row, share, count in zip(y, shares, counts, strict=True):
         words = f"only {count:.0f}" if count < _FEW_ROWS else percent(share)
@@ -117,8 +128,8 @@ def _draw_shares(
         )
         text.set_transform(side.get_yaxis_transform())
     for bar in bars:
-        bar.set_in_layout(False)
-    return bars
+        side.add_artist(bar)
+    return BarContainer(bars)
 
 
 def _draw_series(

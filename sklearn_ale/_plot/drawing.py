@@ -39,7 +39,7 @@ def draw_panels(
             alike = [other for other in maps if (other.names, other.scale.unit) == key]
             drawn.append(draw_surface(ax, panel, style, colour_reach(alike, style)))
     ranges = "Each panel has its own range. " * set_ranges(curves, style.shared_range)
-    legend = draw_legend(plain)
+    legend = draw_legend(plain + [ax for ax, _ in curves if ax not in plain])
     if (ranges or note) and Canvas.of(axes[0]).owns_figure:
         axes[0].figure.supxlabel(ranges + note, fontsize="small", color=GREY, **PLAIN)
     elif note:
@@ -72,5 +72,6 @@ def _draw_effects(
     if panel.own_legend is None:
         return draw(ax, panel, style, first_series)
     drawn = draw(ax, panel, style, Canvas.of(ax).n_series)
+    Canvas.of(ax).has_own_legend = True
     draw_legend([ax], panel.own_legend)
     return drawn

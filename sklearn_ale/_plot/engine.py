@@ -48,7 +48,9 @@ class CellLayout(LayoutEngine):
 
 def _margins(ax: Any) -> np.ndarray:
     """How far labels reach beyond the axes: left and below, then right and above."""
-    outer = ax.get_tightbbox(for_layout_only=True)
+    # Measuring the data too, which is clipped anyway, would take most of the time.
+    beside = [*ax.child_axes, *ax.texts, *filter(None, [ax.get_legend()])]
+    outer = ax.get_tightbbox(bbox_extra_artists=beside, for_layout_only=True)
     return np.array([ax.bbox.p0 - outer.p0, outer.p1 - ax.bbox.p1]).clip(0)
 
 

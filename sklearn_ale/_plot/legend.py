@@ -122,11 +122,13 @@ def draw_legend(axes: Sequence[Axes], title: str | None = None) -> Any:
     entries: dict[str, Any] = {}
     # A numeric panel's lines and shaded bands make the clearer keys.
     for canvas in sorted(canvases, key=lambda canvas: bool(canvas.levels)):
+        # A panel with a legend of its own leaves only its band to the shared one.
         for label, handle in canvas.legend.items():
-            _merge_key(entries, label, handle)
-        if canvas.drawn_legend is not None:
-            canvas.drawn_legend.remove()
-            canvas.drawn_legend = None
+            is_shared = canvas.owns_figure and isinstance(handle, tuple)
+            if not canvas.has_own_legend or is_shared == (title is None):
+                _merge_key(entries, label, handle)
+        if stale := canvas.drawn_legends.pop(title is None, None):
+            stale.remove()
     if not entries:
         return None
     # Series come first, then comparisons, then bands.
@@ -138,7 +140,7 @@ def draw_legend(axes: Sequence[Axes], title: str | None = None) -> Any:
         labels[_MAX_ENTRIES - 1 :] = [f"and {len(labels) - _MAX_ENTRIES + 1} more"]
         entries[labels[-1]] = Patch(visible=False)
     legend = _placed(axes[0], [entries[label] for label in labels], labels, title)
-    canvases[0].drawn_legend = legend
+    canvases[0].drawn_legends[title is None] = legend
     return legend
 
 
@@ -146,7 +148,9 @@ def _placed(ax: Axes, handles: list[Any], labels: list[str], title: str | None) 
     figure: Any = ax.figure
     is_shared = Canvas.of(ax).owns_figure and title is None
     cell = ax.get_position(original=True).width * figure.bbox.width / figure.dpi
-    inches = figure.bbox.width / figure.dpi - 0.2 if is_shared else max(0.8 * cell, 2.5)
+    inches = (
+        figure.bbox.width / figure.dpi - 0.2 if is_shared else max(0.85 * cell, 2.5)
+    )
     labels = [wrapped(label, int((inches - 0.6) / _LETTER)) for label in labels]
     style: dict[str, Any] = {
         "fontsize": "small",

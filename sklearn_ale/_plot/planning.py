@@ -159,7 +159,7 @@ class PanelMaker:
             series,
             scale,
             band or None,
-            "" if effect.regions else None,
+            "Regions (share of rows)" if effect.regions else None,
         )
 
     def _surface(
@@ -253,8 +253,7 @@ def _part(effect: Effect, group: Any) -> Effect:
 def _group_titles(effect: Effect) -> dict[Any, str]:
     if effect.regions:
         return {
-            k: f"{k} ({percent(part.share or 0)} of rows)"
-            for k, part in effect.groups.items()
+            k: f"{k} ({percent(part.share or 0)})" for k, part in effect.groups.items()
         }
     return {
         key: f"{effect.by} = {shorten(key, 24)}" if effect.by else shorten(key)

@@ -15,7 +15,8 @@ from .panels import CurvePanel, Scale
 from .text import GREY, PLAIN, wrapped
 
 # Panels get ranges of their own if the widest is this many times the typical one.
-_DWARFS = 5
+_DWARFS = 3
+_SHARES = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99)
 _LINKS: dict[str, Any] = {"log": (np.log, np.exp), "log_odds": (logit, expit)}
 
 
@@ -65,8 +66,10 @@ class _RatioLocator(ticker.Locator):
         if high < 5 * low:
             even = ticker.MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
             return np.maximum(even, low / 2)
-        steps = (1, 2, 5) if high < 300 * low else (1,)
-        return ticker.LogLocator(subs=steps, numticks=7).tick_values(low, high)
+        steps = (1, 2, 5) if high < 30 * low else (1,)
+        return ticker.LogLocator(
+            subs=steps, numticks=7 if steps[1:] else 4
+        ).tick_values(low, high)
 
 
 def tick_ratios(axis: Any) -> None:
@@ -83,6 +86,9 @@ def _outcome_axis(ax: Axes, which: str, scale: Scale, label: str, mean: float) -
     axis = getattr(other, f"{which}axis")
     axis.set_label_text(wrapped(label, 32), fontsize="small", **PLAIN)
     other.tick_params(labelsize="small", color=GREY)
+    if scale.kind == "log_odds":
+        other.set_ticks(_SHARES, [f"{100 * share:g}%" for share in _SHARES])
+        axis.set_minor_locator(ticker.NullLocator())
     other.spines[:].set_color(GREY)
 
 

@@ -171,6 +171,8 @@ def _draw_contours(
     finite = values[np.isfinite(values)]
     if x.ruler is None or y.ruler is None or not len(finite):
         return None
+    if any(s.grid.is_discrete and len(s.point) < _FEW_INTERVALS for s in (x, y)):
+        return None
     levels = np.asarray(ticker.MaxNLocator(6).tick_values(norm.vmin, norm.vmax))
     levels = levels[(levels > finite.min()) & (levels < finite.max()) & (levels != 0)]
     if not len(levels):

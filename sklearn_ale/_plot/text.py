@@ -71,7 +71,8 @@ def _subject(effect: Effect, output: Any) -> str:
     if effect.classes is None and effect.outputs == [0]:
         return target
     if effect.classes and target:
-        return f"{target} = {shorten(output, 18)}"
+        label = shorten(output, 18)  # such as ">50K", which needs no equals sign
+        return f"{target} {'= ' * (label[:1] not in '<>')}{label}"
     noun = "class " if effect.classes else "output "
     return noun * (not isinstance(output, str)) + shorten(output, 22)
 

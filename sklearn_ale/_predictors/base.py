@@ -24,11 +24,18 @@ class Predictor(ABC):
     is_alarming: bool = False
     # Whether it runs the model's own `predict`, and with that the model's threads.
     calls_model: bool = False
+    # How many plain array operations one prediction is worth, roughly.
+    cost: int = 1
+    # How many stops of a row it predicts for hardly more than one.
+    stops_at_once: int = 1
     # The working memory for one row of a batch, and what it keeps per row and stop.
     row_bytes: int = 0
     kept_bytes: int = 0
     # The features that it cannot move.
     fixed: frozenset[int] = frozenset()
+
+    def can_move(self, term: Sequence[Any]) -> bool:
+        return self.fixed.isdisjoint(getattr(axis, "axis", axis).index for axis in term)
 
     @abstractmethod
     def predict(

@@ -9,6 +9,7 @@ from .._data.sample import Sample
 from .._grid.axis import Term
 from .._grid.placing import place_rows
 from .._models.adapter import adapter_for
+from .._models.walk import walk
 from .base import Predictor, active, count_stops, moved_names
 from .opaque import OpaquePredictor
 
@@ -20,8 +21,8 @@ _SEARCHED_ROWS, _SEARCHED_COLUMNS = 2_000, 50
 
 def verify(
     fast: Predictor, brute: OpaquePredictor, sample: Sample, terms: Sequence[Term]
-) -> Predictor:
-    """Return `fast` if it agrees on some moved rows, and on the oddest as they are."""
+) -> None:
+    """Raise unless `fast` agrees on some moved rows, and on the oddest as they are."""
     n_rows = int(np.clip(_PREDICTIONS // count_stops(terms), *_ROWS))
     odd = _telling_rows(sample, terms)[:_PREDICTIONS]
     plain = sample.table_rows(sample.evenly_spaced(n_rows))
@@ -37,7 +38,6 @@ def verify(
     )
     if np.any(is_used):
         _compare(fast, brute, batch.take(np.flatnonzero(np.any(is_used, 0))), [()])
-    return fast
 
 
 def _telling_rows(sample: Sample, terms: Sequence[Term]) -> np.ndarray:
@@ -58,8 +58,9 @@ def _compare(
 ) -> None:
     placed = list(place_rows(batch, terms))
     max_rows = max(len(batch), _BYTES // brute.row_bytes)
-    final = brute.response.steps[-1]
-    tolerance = 2e-5 if adapter_for(final).is_single_precision(final) else 1e-9
+    models = (part.model for part in walk(brute.response.model))
+    is_single = any(adapter_for(own).is_single_precision(own) for own in models)
+    tolerance = 2e-5 if is_single else 1e-9
     answers = (own.predict(batch, placed, max_rows) for own in (brute, fast))
     for (placements, wanted), (_, got) in zip(*answers, strict=True):
         rows = active(placements, len(batch))

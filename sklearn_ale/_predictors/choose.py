@@ -6,15 +6,16 @@ from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from .._data.sample import Sample
 from .._grid.axis import Term
 from .._models.adapter import Unsupported, adapter_for
 from .._models.response import Response
+from .._models.scales import of_member
 from .additive import AdditivePredictor
 from .base import Predictor
 from .check import verify
+from .composite import CompositePredictor
 from .encoding import Encoding, patchable_steps
 from .opaque import OpaquePredictor
 
@@ -38,7 +39,18 @@ def choose_predictors(
         return fall_back(response, sample, terms, method, Unsupported(why))
     try:
         size = np.inf if method == "structure" else n_predictions
-        return _from_structure(response, sample, terms, size)
+        chosen, brute = (
+            _from_structure(response, sample, terms, size),
+            _brute(response, sample, terms),
+        )
+        left = list(terms)
+        for own in chosen:
+            if (
+                movable := [term for term in left if own.can_move(term)]
+            ) and own.name != "brute":
+                verify(own, brute, sample, movable)
+            left = [term for term in left if not own.can_move(term)]
+        return chosen
     except Exception as error:
         return fall_back(response, sample, terms, method, error)
 
@@ -80,26 +92,44 @@ def _from_structure(
     """Split the model into steps that can be patched and the rest, and read that."""
     steps, example = response.steps, sample.take(slice(1)).table
     encoding = Encoding(patchable_steps(steps[:-1], example), example, terms)
-    rest = [(f"step {i}", step) for i, step in enumerate(steps[len(encoding.steps) :])]
-    model = Pipeline(rest) if rest[1:] else steps[-1]
-    final = replace(response, model=model, columns=None)
-    brute = _brute(response, sample, terms)
-    plain = [term for term in terms if all(map(encoding.is_lookup, term))]
-    mixed = [term for term in terms if not all(map(encoding.is_lookup, term))]
+    rest = steps[len(encoding.steps) :]
+    final = replace(response, model=rest[-1], front=tuple(rest[:-1]))
     chosen: list[Predictor] = []
     error: Exception = Unsupported("it is a timestamp, or a step mixes it with others")
     try:
-        if plain:
-            fast = _read_model(final, encoding, plain, n_predictions)
-            chosen.append(verify(fast, brute, sample, plain))
+        if composite := _from_members(response, sample, terms, n_predictions):
+            chosen.append(composite)
+        elif any(all(map(encoding.is_lookup, term)) for term in terms):
+            chosen.append(_read_model(final, encoding, terms, n_predictions))
     except Exception as raised:
         if not encoding.steps:
             raise
-        error, mixed = raised, list(terms)
-    if mixed:
-        patched = _explained(OpaquePredictor(final, encoding), error)
-        chosen.append(verify(patched, brute, sample, mixed))
+        error = raised
+    if not chosen or not all(map(chosen[0].can_move, terms)):
+        chosen.append(_explained(OpaquePredictor(final, encoding), error))
     return chosen
+
+
+def _from_members(
+    response: Response, sample: Sample, terms: Sequence[Term], n_predictions: float
+) -> Predictor | None:
+    """For a wrapper or an ensemble of which at least one member can be read."""
+    *front, model = response.steps
+    adapter = adapter_for(model)
+    if adapter.tree_seconds(model) or not (
+        blend := adapter.blend(model, response.source)
+    ):
+        return None
+    members = []
+    for part, source in zip(adapter.parts(model), blend.sources, strict=True):
+        own = of_member(part.model, source, (*front, *part.steps))
+        try:
+            members.append(_from_structure(own, sample, terms, n_predictions)[0])
+        except Unsupported as error:
+            members.append(_explained(_brute(own, sample, terms), error))
+    if all(own.name == "brute" for own in members):
+        raise Unsupported(members[0].reason)
+    return CompositePredictor(response, blend, members)
 
 
 def _read_model(
@@ -107,7 +137,7 @@ def _read_model(
 ) -> Predictor:
     model, adapter = response.model, adapter_for(response.model)
     n_inputs = encoding.example.n_columns
-    if isinstance(model, Pipeline):
+    if response.front:
         raise Unsupported("the pipeline has a step that mixes columns or is not known")
     if (n_wanted := getattr(model, "n_features_in_", n_inputs)) not in (n_inputs, 0):
         raise Unsupported(f"the model takes {n_wanted} columns, not {n_inputs}")

@@ -134,9 +134,14 @@ def _partition(
         front += left
         back -= right
         n_unsure += _ONE - left - right
+    values = rows.values[_index(node.feature)]
     for i in range(n_unsure):
         row = unsure[i]
-        left = _index(_fork(node, row, rows, work, row))
+        x = values[row, 0]
+        if (x == values[row, 1]) & (x == values[row, 2]):  # an unmoved level, or a tie
+            left = _index(_goes_left(node, x, rows.sets))
+        else:
+            left = _index(_fork(node, row, rows, work, row))
         target[front] = target[back] = row
         front += left
         back -= _ONE - left

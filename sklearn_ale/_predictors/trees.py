@@ -21,6 +21,8 @@ _BLOCK_ROWS = (1_536, 7_000)
 
 
 class TreePredictor(Predictor):
+    stops_at_once = 2
+
     def __init__(self, response: Response, encoding: Encoding, forest: Forest) -> None:
         self.response, self.encoding, self.forest = response, encoding, forest
         self.name = "pipeline+" * bool(encoding.steps) + "trees"
@@ -30,7 +32,7 @@ class TreePredictor(Predictor):
         # Large trees need more rows at a time, to have several reach each node.
         self.block_rows = np.clip(len(forest.nodes) // len(forest.roots), *_BLOCK_ROWS)
         self.kept_bytes = 8 * len(forest.offset) + 8
-        self.fixed = encoding.fixed
+        self.fixed, self.cost = encoding.fixed, 1 + len(forest.roots) // 4
         # For each axis: the kernel's columns that it sets, and their grid values.
         self.grids: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         for key, (columns, donor) in encoding.grids.items():

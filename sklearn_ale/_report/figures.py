@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from matplotlib import rc_context
+from matplotlib import style
 from matplotlib.figure import Figure
 
 from .._plot.canvas import Style
@@ -55,36 +55,28 @@ def curve_pictures(curves: Mapping[str, Effect], target: Any) -> Iterator[Pictur
 def pair_pictures(
     pair: Effect, curves: Sequence[Effect], target: Any
 ) -> Iterator[Picture]:
-    curves = [replace(own, observed=None) for own in curves]
-    for kind, caption in (
-        ("interaction", "Beyond the two own effects"),
-        ("total", "With the two own effects"),
-    ):
-        maker = PanelMaker(target, pair_kind=kind, curves=curves, max_levels=_LEVELS)
-        yield from _pictures(caption, [maker.panels(replace(pair, band=None))])
+    maker = PanelMaker(target, curves=curves, max_levels=_LEVELS)
+    return _pictures("Beyond the two own effects", [maker.panels(pair)])
 
 
 def _pictures(caption: str, by_model: Sequence[Sequence[Panel]]) -> Iterator[Picture]:
     """A picture for each output, in which the models overlay."""
     for panels in zip(*by_model, strict=True):
-        (ax,) = new_axes(Figure, panels[:1], 1)
-        figure: Any = ax.figure
-        width, height = figure.get_size_inches()
-        figure.set_size_inches(_SHRINK * width, height - 0.4)
-        for panel in panels:
-            draw_panels([ax], [panel], Style())
-        # Laying out first spares `savefig` a whole trial drawing.
-        figure.get_layout_engine().execute(figure)
-        figure.set_layout_engine("none")
-        with rc_context(_SVG):
-            figure.savefig(
-                file := io.BytesIO(),
-                format="svg",
-                dpi=150,
-                metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]),
-                facecolor="white",
-            )
-        yield Picture(
-            caption,
-            "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode(),
-        )
+        with style.context(["default", _SVG]):  # the page has a look of its own
+            content = base64.b64encode(_svg(panels)).decode()
+        yield Picture(caption, f"data:image/svg+xml;base64,{content}")
+
+
+def _svg(panels: Sequence[Panel]) -> bytes:
+    (ax,) = new_axes(Figure, panels[:1], 1)
+    figure: Any = ax.figure
+    width, height = figure.get_size_inches()
+    figure.set_size_inches(_SHRINK * width, height - 0.4)
+    for panel in panels:
+        draw_panels([ax], [panel], Style())
+    # Laying out first spares `savefig` a whole trial drawing.
+    figure.get_layout_engine().execute(figure)
+    figure.set_layout_engine(None)
+    no_metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])
+    figure.savefig(file := io.BytesIO(), format="svg", dpi=150, metadata=no_metadata)
+    return file.getvalue()

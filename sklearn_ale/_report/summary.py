@@ -147,9 +147,14 @@ def _explained(fit: Fit, has_regions: bool, n_pairs: int) -> str:
     share = max(fit.curves, 0)
     text = f"The curves explain {share:.0%} of the variance of the predictions"
     pairs = "the strongest pair" if n_pairs == 1 else f"the {n_pairs} strongest pairs"
-    more = [f"{max(fit.regions, 0):.0%} with their regions"] * has_regions
-    more += [f"{max(fit.pairs, 0):.0%} with {pairs}"] * bool(n_pairs)
-    return f"{text}, {' or '.join(more)}." if more else f"{text}."
+    more = [f"{fit.regions:.0%} with their regions"] * has_regions
+    more += [f"{fit.pairs:.0%} with {pairs}"] * bool(
+        n_pairs and fit.pairs >= fit.curves
+    )
+    text = f"{text}, {' or '.join(more)}." if more else f"{text}."
+    if n_pairs and fit.pairs < fit.curves:
+        text += f" Adding {pairs} does not help, as related features overlap."
+    return text
 
 
 def _worst_bin(curves: Sequence[Effect], target: Any) -> str:

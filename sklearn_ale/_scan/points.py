@@ -26,7 +26,7 @@ class Moves(NamedTuple):
 
 
 def keep_rows(moved: Moved) -> list[tuple[np.ndarray | None, np.ndarray]]:
-    """A reducer for terms with one stop. `in_row_order` puts its pieces together."""
+    """A reducer for the predictions. `in_row_order` puts its pieces together."""
     return [(moved.batch.ids, moved.predictions.reshape(-1, len(moved.batch)))]
 
 
@@ -45,23 +45,31 @@ def in_row_order(pieces: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
 def predict_moves(scanner: Scanner, wanted: Sequence[Moves]) -> list[np.ndarray]:
     """The predictions for each entry, (n_outputs, n_rows). They may not be finite.
 
-    A row is copied as often as any one entry moves it. All entries use the same
-    copies, so that one walk through the trees serves them all.
+    A row is copied as often as any one entry needs. All entries use the same copies, so
+    that one walk through the trees serves them all.
     """
     scanner.expect(sum(len(own.rows) for own in wanted))
-    n_copies = np.zeros(len(scanner.sample), dtype=np.intp)
-    for _, rows, *_ in wanted:
-        np.maximum(n_copies, np.bincount(rows, minlength=len(n_copies)), out=n_copies)
+    n_copies, places = np.zeros(len(scanner.sample), dtype=np.intp), []
+    for term, rows, *_ in wanted:
+        width = scanner.predictor(term).stops_at_once if len(term) == 1 else 1
+        counts = -(-np.bincount(rows, minlength=len(n_copies)) // width)
+        np.maximum(n_copies, counts, out=n_copies)
+        places.append((width, *np.divmod(_occurrence(rows), width)))
     first = np.cumsum(n_copies) - n_copies
     copies = scanner.sample.subset(np.repeat(np.arange(len(n_copies)), n_copies))
-    places = [first[rows] + _occurrence(rows) for _, rows, *_ in wanted]
-    tasks = []
-    for (term, _, points, targets), place in zip(wanted, places, strict=True):
-        stops = np.full((len(term), len(copies)), -1, dtype=np.int32)
-        stops[:, place] = points
+    tasks, picks = [], []
+    for (term, rows, points, targets), (width, copy_, stop) in zip(
+        wanted, places, strict=True
+    ):
+        stops = np.full((len(term), width, len(copies)), -1, dtype=np.int32)
+        stops[:, stop, first[rows] + copy_] = points
         tasks.append((tuple(map(Pinned, term, stops, targets)), keep_rows))
+        picks.append((width, stop, first[rows] + copy_))
     found = scanner.scan(tasks, replace(copies, ids=None))
-    return [in_row_order(own)[:, at] for own, at in zip(found, places, strict=True)]
+    return [
+        in_row_order(own).reshape(width, -1, len(copies))[stop, :, at].T
+        for own, (width, stop, at) in zip(found, picks, strict=True)
+    ]
 
 
 def _occurrence(rows: np.ndarray) -> np.ndarray:

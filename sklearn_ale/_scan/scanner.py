@@ -81,8 +81,7 @@ class Scanner:
 
     def predictor(self, term: Sequence[Any], model: int = 0) -> Predictor:
         """The fastest one that can move these axes."""
-        columns = {getattr(axis, "axis", axis).index for axis in term}
-        return next(p for p in self.predictors[model] if not p.fixed & columns)
+        return next(own for own in self.predictors[model] if own.can_move(term))
 
     def scan(self, tasks: Sequence[Task], sample: Sample | None = None) -> list[Any]:
         """For each task, the sum of its reducer over all batches."""
@@ -135,7 +134,9 @@ class Scanner:
 
     def _one_pass(self, predictor: Predictor, reducers: Any, rows: Sample) -> list[Any]:
         n_stops = count_stops(reducers)
-        n_workers = self.workers.count(predictor.calls_model, len(rows) * n_stops)
+        n_workers = self.workers.count(
+            predictor.calls_model, len(rows) * n_stops * predictor.cost
+        )
         size, max_rows = self._batch_sizes(predictor, rows, n_stops, n_workers)
         job = _Job(reducers, self.responses[0].scale, max_rows)
         n_batches = ceil(len(rows) / size)

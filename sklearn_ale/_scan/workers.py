@@ -17,7 +17,7 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from .._data.sample import Sample
 from .._models.adapter import adapter_for
-from .._models.walk import flatten
+from .._models.walk import flatten, walk
 
 # Below this many values, starting threads costs more than they save.
 _WORTH_THREADS = 200_000
@@ -28,10 +28,12 @@ class Workers:
     """The threads or processes of one call."""
 
     def __init__(self, model: Any, n_jobs: int | None, verbose: int = 0) -> None:
-        final = flatten(model)[-1]
+        finals = [
+            p.model for p in walk(model) if not adapter_for(p.model).parts(p.model)
+        ]
         self.n_jobs, self.verbose = n_jobs, verbose
-        self._model_threads = adapter_for(final).threads(final)
-        self._packed: WeakKeyDictionary[Any, np.ndarray] = WeakKeyDictionary()
+        self._model_threads = _most_threads([flatten(model)[-1], *finals[:8]])
+        self._packed: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
     def count(self, calls_model: bool, n_values: int) -> int:
         """Follow `n_jobs`, else `joblib.parallel_config`, else the model's habit."""
@@ -74,7 +76,7 @@ class Workers:
                 task = partial(self._in_thread, share, function, *shared)
                 results = _parallel(task, [], items, count, hints)
             else:
-                packed = [self._pack(own) for own in shared]
+                packed = [self._pack(own, backend) for own in shared]
                 results = _parallel(
                     partial(_unpacked, function), packed, items, count, hints
                 )
@@ -117,7 +119,7 @@ class Workers:
         with self._limit("openmp", share):  # its setting is per thread
             return function(*arguments)
 
-    def _pack(self, value: Any) -> np.ndarray:
+    def _pack(self, value: Any, backend: Any) -> Any:
         """Pickle once per call. joblib sends a large array once to each worker."""
         if value not in self._packed:
             try:
@@ -128,7 +130,18 @@ class Workers:
                     "joblib's threading backend, which is the default."
                 ) from error
             self._packed[value] = np.frombuffer(data, dtype=np.uint8)
+            # Dask would put it on one worker, and then send every task there.
+            if client := getattr(backend, "client", None):
+                self._packed[value] = client.scatter(
+                    self._packed[value], broadcast=True, hash=False
+                )
         return self._packed[value]
+
+
+def _most_threads(models: list[Any]) -> int | str:
+    """What a wrapper or its members use to predict: a pool if any, else the most."""
+    counts = [adapter_for(own).threads(own) for own in models]
+    return next((own for own in counts if isinstance(own, str)), None) or max(counts)
 
 
 def _parallel(

@@ -1,19 +1,21 @@
-"""XGBoost. Its trees are read from the model's JSON, which keeps full precision."""
+"""XGBoost. Its trees are read from its binary JSON, which keeps full precision."""
 
 import json
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy.special import logit
 
+from ..._data.frames import PandasTable
 from ..._data.table import Table
 from ..adapter import Adapter, Unsupported, exact_name, inherits
 from ..forest import Forest
 from ..inputs import InputEncoder, category_columns
 from ..links import Link, identity, logistic, pick_link
+from ..ubjson import read_ubjson
 
 # The link of each objective, and what takes `base_score` to the margin.
 _OBJECTIVES: dict[str, tuple[Link, Link]] = {
@@ -82,7 +84,9 @@ class XGBoost(Adapter):
     def tree_seconds(self, model: Any) -> tuple[float, float] | None:
         if exact_name(model) not in ("XGBRegressor", "XGBClassifier", "Booster"):
             return None
-        return 8e-9 * _booster(model).num_boosted_rounds(), 0
+        sizes = _settings(model)["gradient_booster"].get("gbtree_model_param", {})
+        n_trees = int(sizes.get("num_trees", 1))
+        return 8e-9 * n_trees, 1e-4 * n_trees
 
     def read_trees(self, model: Any, source: str, example: Table) -> Forest:
         return _read(model, source, example)
@@ -118,7 +122,7 @@ def _predict_natively(booster: Any, X: Any, output_margin: bool = False) -> np.n
 
 
 def _read(model: Any, source: str, example: Table) -> Forest:
-    learner = json.loads(_booster(model).save_raw("json"))["learner"]
+    learner = read_ubjson(bytes(_booster(model).save_raw("ubj")))["learner"]
     _check_supported(model, learner)
     ensemble = learner["gradient_booster"]["model"]
     # A native booster predicts with all its trees, even after early stopping.
@@ -165,7 +169,7 @@ def _check_supported(model: Any, learner: dict[str, Any]) -> None:
 
 def _collect(trees: list[dict[str, Any]]) -> Forest:
     def field(name: str, dtype: Any = np.int64) -> np.ndarray:
-        return np.fromiter(chain.from_iterable(tree[name] for tree in trees), dtype)
+        return np.concatenate([tree[name] for tree in trees]).astype(dtype)
 
     forest = Forest([len(tree["left_children"]) for tree in trees])
     left, right = field("left_children"), field("right_children")
@@ -182,7 +186,7 @@ def _collect(trees: list[dict[str, Any]]) -> Forest:
         right=np.where(swap, left, right),
     )
     for root, tree in zip(forest.roots, trees, strict=False):
-        if nodes := tree["categories_nodes"]:
+        if len(nodes := tree["categories_nodes"]):
             members = np.zeros(
                 (len(nodes), max(tree["categories"], default=0) // 32 * 32 + 32), bool
             )
@@ -199,18 +203,36 @@ def _levels(ensemble: dict[str, Any], example: Table) -> dict[int, Any]:
     """The training levels, which models store since XGBoost 3.1; else the frame's."""
     levels: dict[int, Any] = dict(category_columns(example))
     for index, stored in enumerate(ensemble.get("cats", {}).get("enc", [])):
-        if not stored["values"]:
+        if not len(stored["values"]):
             continue
-        if index not in levels:
+        if index not in levels and (
+            example.names is None or isinstance(example, PandasTable)
+        ):
             raise Unsupported(
-                "XGBoost's categories are supported only in pandas frames"
+                "XGBoost's categories are supported only in columns of categories"
             )
-        levels[index] = stored["values"]
-        if "offsets" in stored:
-            text = bytes(byte % 256 for byte in stored["values"])
-            if not text.isascii():
-                raise Unsupported(
-                    "XGBoost stores category names that are not ASCII ambiguously"
-                )
-            levels[index] = [text[a:b].decode() for a, b in pairwise(stored["offsets"])]
+        is_text = "offsets" in stored
+        levels[index] = (
+            _names(stored, levels.get(index)) if is_text else list(stored["values"])
+        )
     return levels
+
+
+def _names(stored: dict[str, Any], in_pandas: Any) -> list[str]:
+    text, offsets = (
+        np.asarray(stored["values"]).astype(np.uint8).tobytes(),
+        stored["offsets"],
+    )
+    if in_pandas is None or text.isascii():
+        return [text[a:b].decode() for a, b in pairwise(offsets)]
+    # From pandas it may count letters but store bytes, which garbles such names. The
+    # frame's own are the same if they start with these bytes and have these lengths.
+    names = list(in_pandas)
+    lengths = ([len(own) for own in names], [len(own.encode()) for own in names])
+    if np.diff(offsets).tolist() in lengths and "".join(names).encode().startswith(
+        text.rstrip(b"\0")
+    ):
+        return names
+    raise Unsupported(
+        "X has other categories than XGBoost had, and not only ASCII ones"
+    )

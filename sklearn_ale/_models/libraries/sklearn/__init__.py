@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from ...adapter import NEVER_STOP, Adapter, exact_name, inherits
-from . import stages, trees, wrappers
+from . import blends, stages, trees, wrappers
 
 _READ_AS_LEVELS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder", "CategoricalNB")
 
 
 class Sklearn(Adapter):
     parts = staticmethod(wrappers.parts)
+    blend = staticmethod(blends.blend)
     reads_input = staticmethod(wrappers.reads_input)
     read_stage = staticmethod(stages.read_stage)
     tree_seconds = staticmethod(trees.tree_seconds)

@@ -6,7 +6,14 @@ import numpy as np
 from scipy import sparse
 
 from ...adapter import Unsupported, exact_name
-from ...links import Link, identity, logistic, pick_link
+from ...links import (
+    Link,
+    clipped_shares,
+    identity,
+    logistic,
+    logistic_shares,
+    pick_link,
+)
 from ...stages import Network, RbfExpansion, Stage
 
 _LINEAR = {
@@ -58,14 +65,17 @@ def _linear_link(name: str, model: Any) -> Link | None:
         return np.exp
     if name in _LINEAR:
         return identity
-    if len(model.classes_) == 2:
-        is_logistic = name in _LOGISTIC or getattr(model, "loss", "") == "log_loss"
-        return logistic if is_logistic else None
+    loss = getattr(model, "loss", "")
+    if loss == "modified_huber":
+        return clipped_shares
+    if name not in _LOGISTIC and loss != "log_loss":
+        return None
     is_one_vs_rest = (
-        getattr(model, "multi_class", "") == "ovr"
+        name not in _LOGISTIC
+        or getattr(model, "multi_class", "") == "ovr"
         or getattr(model, "solver", "") == "liblinear"
     )
-    return logistic if name in _LOGISTIC and not is_one_vs_rest else None
+    return logistic_shares if is_one_vs_rest else logistic
 
 
 def _read_kernel_model(name: str, model: Any, source: str) -> Stage:

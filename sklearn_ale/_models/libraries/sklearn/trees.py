@@ -31,7 +31,10 @@ def tree_seconds(model: Any) -> tuple[float, float] | None:
         return 8e-9 * model.estimators_.size, 0
     if _family(model) == "HistGradientBoosting":
         return 25e-9 * model.n_iter_ * model.n_trees_per_iteration_, 0
-    if _family(model) not in _FORESTS:
+    is_bagged = (
+        _family(model) == "Bagging" and _family(model.estimators_[0]) in _FORESTS[:2]
+    )
+    if _family(model) not in _FORESTS and not is_bagged:
         return None
     trees = getattr(model, "estimators_", [model])
     return 100e-9 * len(trees), 30e-9 * sum(tree.tree_.node_count for tree in trees)
@@ -59,7 +62,12 @@ def _family(model: Any) -> str:
 def _read_forest(model: Any, example: Table) -> Forest:
     """A decision tree, or a forest that averages such trees."""
     members = getattr(model, "estimators_", [model])
+    if len({member.tree_.value[0].size for member in members}) > 1:
+        raise Unsupported("some of the trees have not seen every class")
     forest = _collect([member.tree_ for member in members], 1 / len(members))
+    for tree, columns in enumerate(getattr(model, "estimators_features_", [])):
+        features = forest.nodes["feature"][forest.span(tree)]
+        features[features >= 0] = columns[features[features >= 0]]
     is_sparse = hasattr(example.native, "nnz")
     allows_nan = get_tags(model).input_tags.allow_nan and not is_sparse
     encode = InputEncoder(np.float32, _recoded(model), allows_nan, allows_inf=False)

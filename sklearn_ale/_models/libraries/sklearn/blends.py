@@ -1,0 +1,82 @@
+"""The last step of scikit-learn's meta-estimators, from their members' outputs."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...adapter import Blend, exact_name
+from ...links import shares
+from .wrappers import parts
+
+_PASS_ON = (
+    "FixedThresholdClassifier",
+    "TunedThresholdClassifierCV",
+    "RANSACRegressor",
+    "RFE",
+    "RFECV",
+    "SelfTrainingClassifier",
+)
+
+
+def blend(model: Any, source: str) -> Blend | None:
+    name, members = exact_name(model), [part.model for part in parts(model)]
+    source = "decision_function" if source == "margin" else source
+    if name == "CalibratedClassifierCV" and model.method in ("sigmoid", "isotonic"):
+        scores = [
+            "decision_function" if hasattr(m, "decision_function") else source
+            for m in members
+        ]
+        return Blend(scores, partial(_calibrated, model))
+    if name.startswith("Stacking") and not model.passthrough:
+        return Blend(
+            model.stack_method_,
+            partial(_stacked, getattr(model.final_estimator_, source)),
+        )
+    finish = _same_source(name, model, source) if members else None
+    return finish and Blend([source] * len(members), finish)
+
+
+def _same_source(name: str, model: Any, source: str) -> Any:
+    """The last step of a wrapper that asks its members for what it is asked for."""
+    if name in (*_PASS_ON, "MultiOutputRegressor"):
+        return np.vstack
+    if name == "TransformedTargetRegressor":
+        return partial(_transformed_back, model.transformer_)
+    if name == "OneVsRestClassifier":
+        is_shared = source == "predict_proba" and not model.multilabel_
+        return _shares if is_shared else np.vstack
+    if name.startswith("Voting"):
+        given = zip(
+            model.estimators,
+            [] if model.weights is None else model.weights,
+            strict=False,
+        )
+        weights = [weight for (_, member), weight in given if member != "drop"]
+        return partial(np.average, axis=0, weights=weights or None)
+    return partial(np.mean, axis=0) if name == "BaggingRegressor" else None
+
+
+def _transformed_back(transformer: Any, outputs: list[np.ndarray]) -> np.ndarray:
+    return np.asarray(transformer.inverse_transform(outputs[0].T)).T
+
+
+def _stacked(predict: Any, outputs: list[np.ndarray]) -> np.ndarray:
+    return np.atleast_2d(np.asarray(predict(np.vstack(outputs).T)).T)
+
+
+def _shares(outputs: list[np.ndarray]) -> np.ndarray:
+    return shares(np.vstack(outputs))
+
+
+def _calibrated(model: Any, outputs: list[np.ndarray]) -> np.ndarray:
+    folds = (
+        _shares(
+            [
+                own.predict(scores)
+                for own, scores in zip(fold.calibrators, values, strict=True)
+            ]
+        )
+        for fold, values in zip(model.calibrated_classifiers_, outputs, strict=True)
+    )
+    return np.mean(list(folds), axis=0)

@@ -1,0 +1,165 @@
+"""Models made of models, and other readers, against brute force with the check off."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from catboost import CatBoostClassifier, CatBoostRegressor
+from sklearn import ensemble
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.feature_selection import RFE
+from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.preprocessing import StandardScaler
+from support import assert_same, correlated, encoded, interacting, mixed_frame
+from xgboost import XGBRegressor
+
+from sklearn_ale import accumulated_local_effects as ale
+
+X = correlated(200)
+Y = X[:, 0] * X[:, 1] + X[:, 2]
+TWO, THREE = Y > 0, np.digitize(Y, [-0.3, 0.6])
+TREES = ensemble.HistGradientBoostingRegressor(max_iter=4)
+VOTES = ensemble.HistGradientBoostingClassifier(max_iter=4)
+CLASSIFIERS = [("trees", VOTES), ("linear", LogisticRegression())]
+QUIET = {"iterations": 9, "depth": 3, "verbose": 0, "allow_writing_files": False}
+
+
+@pytest.fixture(autouse=True)
+def unchecked(monkeypatch, numba):
+    monkeypatch.setattr("sklearn_ale._predictors.choose.verify", lambda *_: None)
+
+
+def assert_paths_agree(model, X, features, path, atol=1e-9, **options):
+    for own in features:
+        fast, brute = (
+            ale(model, X, own, method=m, grid_resolution=9, **options)
+            for m in ("structure", "brute")
+        )
+        assert fast.predictor == path
+        assert_same(fast, brute, atol)
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "path"),
+    [
+        (
+            TransformedTargetRegressor(TREES, func=np.arcsinh, inverse_func=np.sinh),
+            Y,
+            "members(trees)",
+        ),
+        (
+            TransformedTargetRegressor(Ridge(), transformer=StandardScaler()),
+            X[:, :2] * 3,
+            "members(linear)",
+        ),
+        (CalibratedClassifierCV(VOTES, cv=2), TWO, "members(trees)"),
+        (
+            CalibratedClassifierCV(
+                ensemble.RandomForestClassifier(3, min_samples_leaf=7), cv=2
+            ),
+            THREE,
+            "members(trees)",
+        ),
+        (
+            CalibratedClassifierCV(VOTES, cv=2, method="isotonic"),
+            THREE,
+            "members(trees)",
+        ),
+        (FixedThresholdClassifier(VOTES), TWO, "members(trees)"),
+        (TunedThresholdClassifierCV(VOTES, cv=2), TWO, "members(trees)"),
+        (
+            ensemble.VotingRegressor(
+                [("a", TREES), ("b", "drop"), ("c", KNeighborsRegressor())],
+                weights=[1, 5, 2],
+            ),
+            Y,
+            "members(trees, brute)",
+        ),
+        (
+            ensemble.VotingClassifier(CLASSIFIERS, voting="soft"),
+            THREE,
+            "members(trees, linear)",
+        ),
+        (
+            ensemble.StackingRegressor([("a", TREES), ("b", Ridge())], cv=2),
+            Y,
+            "members(trees, linear)",
+        ),
+        (ensemble.StackingClassifier(CLASSIFIERS, cv=2), TWO, "members(trees, linear)"),
+        (
+            ensemble.StackingClassifier(CLASSIFIERS, cv=2),
+            THREE,
+            "members(trees, linear)",
+        ),
+        (MultiOutputRegressor(TREES), X[:, :2] * X[:, 2:], "members(trees)"),
+        (OneVsRestClassifier(VOTES), THREE, "members(trees)"),
+        (OneVsRestClassifier(VOTES), X[:, :3] > 0, "members(trees)"),
+        (RFE(Ridge(), n_features_to_select=3), Y, "members(pipeline+linear)"),
+        (
+            ensemble.BaggingRegressor(Ridge(), 3, max_features=3),
+            Y,
+            "members(pipeline+linear)",
+        ),
+        (
+            ensemble.BaggingRegressor(max_features=3, bootstrap_features=True),
+            Y,
+            "trees",
+        ),
+        (ensemble.BaggingClassifier(max_features=2), THREE, "trees"),
+        (SGDClassifier(loss="log_loss"), THREE, "linear"),
+        (SGDClassifier(loss="modified_huber"), THREE, "linear"),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_wrappers_and_ensembles(model, y, path):
+    assert_paths_agree(model.fit(X, y), X, [0, (0, 1)], path)
+
+
+@pytest.mark.parametrize("is_inside", [False, True])
+def test_a_pipeline_inside_or_around_on_the_log_scale(is_inside):
+    frame = mixed_frame(missing=True)
+    log = {"func": np.log, "inverse_func": np.exp}
+    model = (
+        TransformedTargetRegressor(encoded(TREES), **log)
+        if is_inside
+        else encoded(TransformedTargetRegressor(TREES, **log))
+    )
+    model.fit(frame, np.exp(interacting(frame) / 9))
+    features = ["a", "colour", ("a", "colour")]
+    assert_paths_agree(
+        model, frame, features, "members(pipeline+trees)", response_method="log"
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (CatBoostRegressor(**QUIET), Y),
+        (CatBoostRegressor(loss_function="Poisson", nan_mode="Max", **QUIET), THREE),
+        (CatBoostRegressor(loss_function="MultiRMSE", **QUIET), X[:, :2]),
+        (CatBoostClassifier(**QUIET), TWO),
+        (CatBoostClassifier(**QUIET), THREE),
+    ],
+)
+def test_catboost(model, y):
+    gappy = np.where(correlated(200, seed=1) > 1.2, np.nan, X.round(1))
+    assert_paths_agree(model.fit(gappy, y), gappy, [0, (0, 1)], "trees")
+
+
+@pytest.mark.parametrize("levels", [["b", "a", "c"], ["Köln", "Zürich", "東京"]])
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_xgboost_with_any_categories(levels, library):
+    frame = pd.DataFrame({"x": X[:, 0], "c": pd.Categorical.from_codes(THREE, levels)})
+    if library == "polars":
+        frame = pl.from_pandas(frame).with_columns(
+            pl.col("c").cast(pl.String).cast(pl.Enum(levels))
+        )
+    model = XGBRegressor(n_estimators=5, enable_categorical=True).fit(
+        frame, Y * X[:, 0]
+    )
+    assert_paths_agree(model, frame, ["x", "c"], "trees", 2e-5, rule="aleplot")
