@@ -1,6 +1,8 @@
 """Rules about the package as a whole."""
 
 import ast
+import subprocess
+import sys
 from dataclasses import fields
 from importlib.util import resolve_name
 from inspect import Parameter, signature
@@ -15,6 +17,7 @@ from sklearn_ale import (
     ALETransformer,
     accumulated_local_effects,
     ale_decomposition,
+    ale_report,
 )
 from sklearn_ale._explain.options import Options
 
@@ -74,6 +77,7 @@ def test_entry_points_spell_out_the_same_options_and_defaults():
         ALEDisplay.from_estimator,
         ALEDisplay.from_cv_results,
         ALEDecomposition.plot,
+        ale_report,
     ],
 )
 def test_every_keyword_is_used_and_documented(function):
@@ -84,3 +88,15 @@ def test_every_keyword_is_used_and_documented(function):
     used = {n.id for n in ast.walk(node) if isinstance(n, ast.Name)}
     assert set(keywords(function)) <= used
     assert all(name in function.__doc__ for name in keywords(function))
+
+
+def test_nothing_imports_matplotlib_or_the_report_before_it_draws():
+    assert all(
+        "_report" not in imported_stages(path)
+        for stage in STAGES
+        for path in (ROOT / stage).rglob("*.py")
+    )
+    check = "import sys, sklearn_ale; sys.exit('matplotlib' in sys.modules)"
+    assert (
+        subprocess.run([sys.executable, "-c", check], cwd=ROOT.parent).returncode == 0
+    )

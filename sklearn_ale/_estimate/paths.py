@@ -22,29 +22,29 @@ def heterogeneity(
 ) -> np.ndarray:
     """The root of the mean variance of the rows' curves less their mean curve.
 
-    `scores` has the features as centred ranks or indicators, (n_rows, n_scores), and
+    `scores` has the features as centred ranks or indicators, (n_scores, n_rows), and
     `is_other` marks those that are not of the explained one.
     """
     counts = np.bincount(effects.steps, minlength=effects.n_steps)
     if not len(steps := np.flatnonzero(counts)) or not effects.weights.any():
         return np.zeros(len(effects.values))
     size = 2 ** round(np.log2(max(np.median(counts[steps]), 8)))
-    own = [np.flatnonzero(effects.steps == step) for step in steps]
+    own = np.split(
+        np.argsort(effects.steps.astype(np.int16), kind="stable"),
+        np.cumsum(counts[steps])[:-1],
+    )
     weights = [effects.weights[effects.rows[members]] for members in own]
     picks = np.array(
         [m[at_equal_steps(w, size)] for m, w in zip(own, weights, strict=True)]
     )
     local = effects.values[:, picks]
     local -= local.mean(axis=2, keepdims=True)
-    # The variance over rows of a curve whose steps are `d` is ``d @ spread @ d``.
-    spread = np.atleast_2d(
-        np.cov(effects.positions()[:, steps].T, aweights=effects.weights, ddof=0)
-    )
+    spread = effects.spread()[np.ix_(steps, steps)]
     if is_other.any():
         rows = effects.rows[picks]
-        likely = scores[:, _likely(local, rows, scores, is_other)]
+        likely = scores[_likely(local, rows, scores.T, is_other)].take(rows, axis=1)
         local = _in_paths(
-            local, _candidates(local, likely[rows].astype(np.float64), spread), spread
+            local, _candidates(local, likely.astype(np.float64), spread), spread
         )
     paths = local.reshape(*local.shape[:2], -1, _ROWS_PER_PATH)
     means, left = paths.mean(axis=3), paths.var(axis=3, ddof=1).mean(axis=2)
@@ -87,7 +87,7 @@ def _candidates(
     local: np.ndarray, scores: np.ndarray, spread: np.ndarray
 ) -> np.ndarray:
     """A few columns to halve by, (n_columns, n_steps, n_rows)."""
-    scores = _standardised(scores.transpose(2, 0, 1))
+    scores = _standardised(scores)
     slopes, sizes = _slopes(local, scores), _standardised(abs(scores))
     straight = _gains(slopes, spread)
     best = np.argsort(
@@ -107,7 +107,8 @@ def _candidates(
 
 def _standardised(scores: np.ndarray) -> np.ndarray:
     centred = scores - scores.mean(axis=2, keepdims=True)
-    return centred / np.sqrt((centred**2).mean(axis=2, keepdims=True) + 1e-9)
+    variances = np.einsum("ckn,ckn->ck", centred, centred) / scores.shape[2]
+    return np.multiply(centred, (variances[..., None] + 1e-9) ** -0.5, out=centred)
 
 
 def _slopes(local: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -122,19 +123,18 @@ def _gains(steps: np.ndarray, spread: np.ndarray) -> np.ndarray:
 
 def _in_paths(local: np.ndarray, columns: np.ndarray, spread: np.ndarray) -> np.ndarray:
     """Reorder each step's rows, so that those in the same place are on one path."""
-    size, n_steps = local.shape[2], local.shape[1]
-    columns = columns.round(6) + 1e-9 * np.arange(size)  # no ties, so equal halves
+    n_steps, size = local.shape[1:]
+    shape, n_outputs = local.shape, len(local)
+    # Rounding keeps equal values equal, so that they keep their random order.
+    both = np.concatenate([local, columns.round(6)]).reshape(-1, n_steps * size)
     while size > _ROWS_PER_PATH:
-        parts = columns.reshape(len(columns), n_steps, -1, size)
-        middle = np.sort(parts, axis=3)[..., [size // 2]]
-        by_part = local.reshape(len(local), n_steps, -1, size)
-        gaps = np.einsum("okpn,ckpn->copk", by_part, (parts >= middle) - 0.5)
-        order = np.argsort(parts[_gains(gaps, spread).argmax()], axis=2)
-        flat = (
-            order + size * np.arange(order[..., 0].size).reshape(n_steps, -1, 1)
-        ).reshape(n_steps, -1)
-        local, columns = (
-            own.reshape(len(own), -1)[:, flat] for own in (local, columns)
+        own, parts = np.split(both.reshape(len(both), n_steps, -1, size), [n_outputs])
+        is_upper = parts > parts.mean(axis=3, keepdims=True) + 1e-7
+        signs = is_upper - is_upper.mean(axis=3, keepdims=True)
+        best = _gains(np.einsum("okpn,ckpn->copk", own, signs), spread).argmax()
+        order = np.argsort(parts[best].reshape(-1, size), kind="stable")
+        both = both.take(
+            (order + size * np.arange(len(order))[:, None]).ravel(), axis=1
         )
         size //= 2
-    return local
+    return both[:n_outputs].reshape(shape)

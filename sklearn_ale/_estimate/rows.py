@@ -62,6 +62,17 @@ class RowEffects(NamedTuple):
             + (above - self.paths[self.point]) * self.fraction[:, None]
         )
 
+    def spread(self) -> np.ndarray:
+        """A curve whose steps are `d` has the variance ``d @ spread @ d`` over the rows."""
+        shares, size = self.weights / (self.weights.sum() or 1), len(self.paths)
+        ones, first, second = (
+            np.bincount(self.point, shares * self.fraction**k, size) for k in range(3)
+        )
+        rises = np.diff(self.paths, axis=0, append=self.paths[-1:])
+        mean, cross = ones @ self.paths + first @ rises, (self.paths.T * first) @ rises
+        squares = (self.paths.T * ones) @ self.paths + (rises.T * second) @ rises
+        return squares + cross + cross.T - np.outer(mean, mean)
+
     def within(self, is_inside: np.ndarray) -> "RowEffects":
         """The same with no weight on the other rows."""
         kept = is_inside[self.rows]

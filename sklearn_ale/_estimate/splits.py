@@ -89,11 +89,9 @@ def greatest_gain(effects: RowEffects) -> float:
         effects.steps, np.array([effects.values, effects.values**2]) * weights, size
     )
     mean, squares = ratio(sums, np.bincount(effects.steps, weights, size))
-    positions = effects.positions()
-    positions -= ratio(effects.weights @ positions, effects.weights.sum())
     steps = np.sqrt((squares - mean**2).clip(0))
     return float(
-        ((steps @ abs((positions.T * effects.weights) @ positions)) * steps).sum()
+        ((steps @ abs(effects.spread())) * steps).sum() * effects.weights.sum()
     )
 
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
 from .._data.column import Column, as_numbers
 from .._data.keys import stand_ins
@@ -37,11 +36,10 @@ def add_heterogeneity(
         return
     rows = stand_ins(scanner.sample, scanner.random_order, _ROWS)
     blocks = [_scores(rows.column(index)) for index in features]
-    scores = np.column_stack([np.empty((len(rows), 0)), *blocks])
-    scores = ((scores - scores.mean(axis=0)) / (scores.std(axis=0) + 1e-9)).astype(
-        np.float32
-    )
-    owner = np.repeat(features, [block.shape[1] for block in blocks])
+    scores = np.vstack([np.empty((0, len(rows))), *blocks])
+    scores -= scores.mean(axis=1, keepdims=True)
+    scores = (scores / (scores.std(axis=1, keepdims=True) + 1e-9)).astype(np.float32)
+    owner = np.repeat(features, list(map(len, blocks)))
     found = row_effects(scanner, rows, [coarse[term] for term in wanted])
     for (term, effect), own in zip(wanted.items(), found, strict=True):
         others = scores, owner != term[0].index
@@ -93,9 +91,10 @@ def _scores(column: Column) -> np.ndarray:
         values = as_numbers(column.values).astype(np.float64)
         if column.missing is not None:
             values[column.missing] = -np.inf
-        return rankdata(values)[:, None] / len(values)
+        _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+        return (np.cumsum(counts) - counts / 2)[None, codes]
     codes = column.levels()[0]
     counts = np.bincount(codes)
     # Equally common levels go by their first row, which no dtype changes.
     commonest = np.lexsort([np.unique(codes, return_index=True)[1], -counts])[:_LEVELS]
-    return 1.0 * (codes[:, None] == commonest)
+    return 1.0 * (codes == commonest[:, None])

@@ -160,7 +160,7 @@ def test_a_function_has_log_odds_and_keeps_its_outputs_names():
     assert_allclose(
         result.average, [[1], [-2]] * (result.grid_values[0] - Z[:, 0].mean())
     )
-    assert "log-odds of" in display.axes_[0, 0].get_ylabel()
+    assert "log-odds of down" in display.axes_[0, 0].get_ylabel().replace("\n", " ")
 
 
 def test_a_formula_tells_which_columns_are_used_and_which_are_levels():

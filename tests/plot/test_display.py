@@ -26,7 +26,9 @@ THREE = LogisticRegression().fit(
 def texts(display):
     display.figure_.savefig(io.BytesIO(), dpi=30)
     return [
-        text.get_text() for text in display.figure_.findobj(Text) if text.get_visible()
+        text.get_text().replace("\n", " ")
+        for text in display.figure_.findobj(Text)
+        if text.get_visible()
     ]
 
 
@@ -38,7 +40,12 @@ def test_every_kind_of_panel_shows_the_result():
     features = ["a", "colour", "count", ("a", "skewed"), ("colour", "a")]
     before = dict(matplotlib.rcParams)
     display = ALEDisplay.from_estimator(
-        interacting, FRAME, features, confidence_level=0.9, grid_resolution=10
+        interacting,
+        FRAME,
+        features,
+        confidence_level=0.9,
+        grid_resolution=10,
+        shared_range=True,
     )
     curve, levels, _, pair, _ = display.ale_results
     assert (
@@ -57,7 +64,9 @@ def test_every_kind_of_panel_shows_the_result():
         [bar.get_width() for bar in display.bars_[0, 1]], levels.counts / len(FRAME)
     )
     assert display.axes_[0, 0].get_ylim() == display.axes_[0, 2].get_ylim()
-    assert legend(display) == ["90% band: sampling of rows, model fixed"]
+    assert legend(display) == [
+        "90% band: sampling of rows, model fixed (says nothing of training)"
+    ]
     mesh = display.heatmaps_[1, 0]
     assert_array_equal(mesh.get_coordinates()[0, :, 0], pair.grid_values[0])
     assert_array_equal(mesh.get_array().mask, pair.counts.T == 0)
@@ -88,7 +97,7 @@ def test_classes():
     assert legend(display) == ["hi", "lo", "mid"]
     assert display.lines_.shape == (1, 4, 3) and all(display.heatmaps_[0, 1:])
     display.plot(target="mid")
-    assert display.axes_[0, 0].get_ylabel() == "ALE on probability of mid"
+    assert "Change in predicted probability of mid" in texts(display)
     assert_array_equal(
         display.lines_[0, 0].get_ydata(), display.ale_results[0].average[2]
     )
@@ -102,7 +111,7 @@ def test_the_first_class_of_a_binary_model_is_the_mirror_image():
     assert_array_equal(
         display.lines_[0, 0].get_ydata(), -display.ale_results[0].average[0]
     )
-    assert display.axes_[0, 0].get_ylabel() == "ALE on log-odds of class False"
+    assert "Change in predicted log-odds of class False" in texts(display)
 
 
 @pytest.mark.parametrize(
@@ -171,7 +180,7 @@ def test_cleared_axes_start_afresh_and_unlike_panels_do_not_mix():
 
 
 def test_a_long_tail_is_cut_visibly():
-    data = np.exp(2 * correlated(3000))
+    data = np.exp(2 * correlated(3000)) - 1
     display = ALEDisplay.from_estimator(lambda X: X[:, 0], data, [0])
     right = display.axes_[0, 0].get_xlim()[1]
     assert right < data[:, 0].max() / 4 and np.mean(data[:, 0] > right) < 0.06
@@ -189,7 +198,7 @@ def test_names_are_never_parsed_as_math():
             lambda X: X[bad], data, features, name=bad, by=bad + "2", pair_kind=kind
         )
         assert bad in texts(display)
-    assert f"ALE on probability of {bad}" in texts(
+    assert f"Change in predicted probability of {bad}" in texts(
         ALEDisplay.from_estimator(model, data[[bad]])
     )
     ranking = ale_decomposition(lambda X: X[bad], data, pairs=1)
@@ -278,7 +287,11 @@ def test_partial_dependence_is_scikit_learns_on_our_grid_and_centring():
         theirs.average[0] - np.average(at_rows, weights=weights),
         atol=1e-12,
     )
-    assert legend(display) == ["ALE", "partial dependence", "M plot"]
+    assert legend(display) == [
+        "effect of the feature (ALE)",
+        "partial dependence",
+        "M plot",
+    ]
     assert result.marginal.shape == result.average.shape
 
 
@@ -286,10 +299,10 @@ def test_a_decomposition_draws_what_is_asked():
     result = ale_decomposition(interacting, FRAME, pairs=1, by="flag")
     assert result.plot().axes_.size == 9
     assert legend(result.plot(["a", 2])) == ["flag = False", "flag = True"]
-    bars = result.plot_importances(max_features=3).patches
-    assert_allclose(
-        [bar.get_width() for bar in bars], result.importances["importance"][:3]
-    )
+    own, rest = result.plot_importances(max_features=3).containers
+    top = result.importances.nlargest(3, "total")
+    assert_allclose(own.datavalues, top["importance"])
+    assert_allclose(own.datavalues + rest.datavalues, top["total"])
     with pytest.raises(ValueError, match="was not computed"):
         result.plot(["b"])
 
@@ -321,3 +334,12 @@ def test_panels_on_plain_subplots_do_not_overlap():
     )
     left, middle, right = (ax.get_tightbbox() for ax in axes)
     assert left.x1 < middle.x0 and middle.x1 < right.x0
+
+
+def test_too_many_panels_are_refused_before_the_work():
+    model = Counting(lambda X: X[:, :3])
+    with pytest.raises(ValueError, match="300 panels"):
+        ALEDisplay.from_estimator(
+            model, X, [(0, 1)], by=(np.arange(300) % 100).astype(str)
+        )
+    assert sum(model.sizes) <= TRIAL

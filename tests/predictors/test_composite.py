@@ -15,6 +15,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 from support import assert_same, correlated, encoded, interacting, mixed_frame
 from xgboost import XGBRegressor
 
@@ -70,6 +71,7 @@ def assert_paths_agree(model, X, features, path, atol=1e-9, **options):
             THREE,
             "members(trees)",
         ),
+        (CalibratedClassifierCV(LinearSVC(), cv=2), TWO, "members(linear)"),
         (FixedThresholdClassifier(VOTES), TWO, "members(trees)"),
         (TunedThresholdClassifierCV(VOTES, cv=2), TWO, "members(trees)"),
         (

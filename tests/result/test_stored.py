@@ -13,9 +13,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn_ale import ALEDisplay
 
 
-@pytest.fixture(scope="module")
-def stored():
-    with gzip.open(Path(__file__).parents[1] / "fixtures/format_1.pickle.gz") as file:
+@pytest.fixture(scope="module", params=[1, 2])
+def stored(request):
+    return load(request.param)
+
+
+def load(version):
+    with gzip.open(
+        Path(__file__).parents[1] / f"fixtures/format_{version}.pickle.gz"
+    ) as file:
         return pickle.load(file)
 
 
@@ -59,3 +65,12 @@ def test_a_result_draws_all_that_it_holds(stored, name, words):
     display = ALEDisplay([result]).plot()
     assert_array_equal(display.lines_[0, 0].get_ydata(), result.average[0])
     assert any(words in text.get_text() for text in display.legend_.get_texts())
+
+
+def test_regions_dummies_and_cycles_predict_and_draw():
+    stored = load(2)
+    regions = stored["decompositions"]["regions"]
+    X = pd.get_dummies(rows_of(stored, "regions"), columns=["colour"])
+    assert_allclose(regions.predict(X), stored["predictions"]["regions"], atol=1e-12)
+    assert len(regions.regions) and len(regions.to_frame()["observed"].dropna())
+    regions.plot().figure_.savefig(io.BytesIO(), dpi=20)

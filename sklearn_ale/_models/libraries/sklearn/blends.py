@@ -1,14 +1,18 @@
 """The last step of scikit-learn's meta-estimators, from their members' outputs."""
 
+import copy
 from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn import calibration
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 from ...adapter import Blend, exact_name
 from ...links import shares
 from .wrappers import parts
 
+_SCORES = ("decision_function", "predict_proba")
 _PASS_ON = (
     "FixedThresholdClassifier",
     "TunedThresholdClassifierCV",
@@ -22,12 +26,11 @@ _PASS_ON = (
 def blend(model: Any, source: str) -> Blend | None:
     name, members = exact_name(model), [part.model for part in parts(model)]
     source = "decision_function" if source == "margin" else source
-    if name == "CalibratedClassifierCV" and model.method in ("sigmoid", "isotonic"):
-        scores = [
-            "decision_function" if hasattr(m, "decision_function") else source
-            for m in members
-        ]
-        return Blend(scores, partial(_calibrated, model))
+    if name == "CalibratedClassifierCV":
+        # Which of the two it prefers has changed between releases.
+        liked = getattr(calibration, "_CLASSIFIER_RESPONSE_METHODS", _SCORES)
+        score = next(own for own in liked if hasattr(members[0], own))
+        return Blend([score] * len(members), partial(_calibrated, model, score))
     if name.startswith("Stacking") and not model.passthrough:
         return Blend(
             model.stack_method_,
@@ -69,14 +72,28 @@ def _shares(outputs: list[np.ndarray]) -> np.ndarray:
     return shares(np.vstack(outputs))
 
 
-def _calibrated(model: Any, outputs: list[np.ndarray]) -> np.ndarray:
-    folds = (
-        _shares(
-            [
-                own.predict(scores)
-                for own, scores in zip(fold.calibrators, values, strict=True)
-            ]
-        )
-        for fold, values in zip(model.calibrated_classifiers_, outputs, strict=True)
-    )
-    return np.mean(list(folds), axis=0)
+class _Scores(ClassifierMixin, BaseEstimator):
+    """A member's place in a calibrator, whose input is that member's output already.
+
+    The calibrator's own code then converts the scores, as each release does its own
+    way.
+    """
+
+    def __init__(self, classes: np.ndarray, method: str) -> None:
+        self.classes_ = classes
+        setattr(self, method, np.asarray)
+
+
+def _calibrated(model: Any, score: str, outputs: list[np.ndarray]) -> np.ndarray:
+    by_fold = []
+    for fold, values in zip(model.calibrated_classifiers_, outputs, strict=True):
+        own = copy.copy(fold)
+        own.estimator = _Scores(fold.estimator.classes_, score)
+        if len(values) == 1:
+            values = (
+                values[0]
+                if score == "decision_function"
+                else np.vstack([1 - values, values])
+            )
+        by_fold.append(own.predict_proba(values.T).T)
+    return np.mean(by_fold, axis=0)
