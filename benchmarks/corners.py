@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
 
-from sklearn_ale import ALEDisplay, ALETransformer, ale_decomposition
+from sklearn_ale import ALEDisplay, ALETransformer, ale_decomposition, ale_report
 from sklearn_ale import accumulated_local_effects as ale
 
 STRINGS = [f"s{j}" for j in range(20)]
@@ -76,6 +76,7 @@ def tasks(n_rows):
         "... uniform grid": lambda: ale_decomposition(model, X, grid="uniform"),
         "... bands": lambda: ale_decomposition(model, X, confidence_level=0.95),
         "... 12 subgroups": lambda: ale_decomposition(model, X, by="s0"),
+        "... regions": lambda: ale_decomposition(model, X, by="auto"),
         "... five classes": lambda: ale_decomposition(five, X),
         "10 sparse features, logistic regression": lambda: ale_decomposition(
             linear, numbers
@@ -86,7 +87,8 @@ def tasks(n_rows):
             FrozenEstimator(model)
         ).fit_transform(X),
         "Draw and save one feature": lambda: saved(result.plot(["x0"])),
-        "Draw and save 30 features": lambda: saved(result.plot()),
+        "Draw and save 30 features": lambda: saved(result.plot(max_features=None)),
+        "ale_report, 10 cards": lambda: ale_report(model, X, y > 0, max_features=10),
         "One feature with both comparisons, saved": lambda: saved(
             ALEDisplay.from_estimator(model, X, ["x0"], compare=["pd", "marginal"])
         ),

@@ -4,6 +4,7 @@ import argparse
 import warnings
 
 import matplotlib
+import numpy as np
 from common import correlated, duration, seconds, times, write_table
 from peer_env import time_peers
 from sklearn.base import clone
@@ -14,7 +15,8 @@ from sklearn.model_selection import cross_validate
 
 from sklearn_ale import ALEDisplay, ALETransformer, ale_decomposition
 
-OPTIONS = {"grid_resolution": 101, "n_jobs": 2}
+OPTIONS = {"n_jobs": 2}
+PAIR = {"features": [(0, 1)], "grid_resolution": 140, "n_jobs": 2}
 BOOTSTRAPS = 20
 
 
@@ -30,6 +32,14 @@ def rows_for(name, model, X, y, with_peers):
         "With four subgroups": run(by=(X[:, 0] > 0) + 2 * (X[:, 1] > 0)),
         "With the 5 strongest of 45 pairs": lambda: ale_decomposition(
             model, X, pairs=5, n_jobs=2
+        ),
+        "With 95% bands for 500 clusters": run(
+            confidence_level=0.95, clusters=np.arange(len(X)) % 500
+        ),
+        "With regions": run(by="auto"),
+        "A 140 x 140 pair": lambda: ale_decomposition(model, X, **PAIR),
+        "That pair with a band": lambda: ale_decomposition(
+            model, X, confidence_level=0.95, **PAIR
         ),
         "With 20 refits": run(y=y, n_refits=BOOTSTRAPS, random_state=0),
         "from_cv_results, 5 folds, drawn": lambda: ALEDisplay.from_cv_results(
@@ -71,7 +81,7 @@ if __name__ == "__main__":
     warnings.filterwarnings("ignore", "More than 20 figures")
     X, y = correlated(30_000, 10)
     models = {
-        "Boosting": HistGradientBoostingRegressor(early_stopping=False),
+        "Boosting": HistGradientBoostingRegressor(early_stopping=False, random_state=0),
         "Ridge": Ridge(),
     }
     write_table(

@@ -26,19 +26,25 @@ def installed_peers():
     return [peer for peer in PEERS if subprocess.run([*install, peer]).returncode == 0]
 
 
+def run_in_peers(script, case, *arguments):
+    """What a script prints when it is given the path of the pickled `case`."""
+    installed_peers()
+    with tempfile.TemporaryDirectory() as folder:
+        joblib.dump(case, path := Path(folder) / "case.pickle")
+        return subprocess.check_output(
+            [PYTHON, HERE / script, *arguments, path], text=True
+        )
+
+
 def time_peers(
     model, X, features, intervals=100, pairs=(), categorical=(), bootstraps=0, repeats=3
 ):
     """Seconds for each peer that can do the job, with its parallelism on or off."""
     case, found = dict(locals()), {}
-    with tempfile.TemporaryDirectory() as folder:
-        joblib.dump(case, path := Path(folder) / "case.pickle")
-        for peer in installed_peers():
-            run = subprocess.run(
-                [PYTHON, HERE / "peers.py", peer, path], capture_output=True, text=True
-            )
-            if run.returncode:
-                print(f"{peer} failed: {run.stderr.splitlines()[-1]}", file=sys.stderr)
-            elif (result := run.stdout.split()[-1]) != "nan":
+    for peer in installed_peers():
+        try:
+            if (result := run_in_peers("peers.py", case, peer).split()[-1]) != "nan":
                 found[peer] = float(result)
+        except subprocess.CalledProcessError:
+            print(f"{peer} failed on this case.", file=sys.stderr)
     return found

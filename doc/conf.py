@@ -26,12 +26,17 @@ html_show_sourcelink = False
 html_sidebars = {"**": []}
 html_theme_options = {"header_links_before_dropdown": 9, "navbar_align": "left"}
 
-# The census example needs its data. Without them its page shows only the code.
-has_census = os.environ.get("ADULT_DATA") or os.environ.get("DOWNLOAD_DATA")
+# Two examples need their data. Without them their pages show only the code.
+needs = {"3_census": "ADULT_DATA", "9_bikes": "BIKE_DATA"}
+lacking = [
+    name
+    for name, variable in needs.items()
+    if not (os.environ.get(variable) or os.environ.get("DOWNLOAD_DATA"))
+]
 sphinx_gallery_conf = {
     "examples_dirs": "examples",
     "gallery_dirs": "gallery",
-    "filename_pattern": "plot_" if has_census else r"plot_(?!3_census)",
+    "filename_pattern": "plot_" + "".join(f"(?!{name})" for name in lacking),
     "within_subsection_order": "FileNameSortKey",
     "write_computation_times": False,
     "capture_repr": ("_repr_html_",),

@@ -140,17 +140,8 @@ def test_the_tidy_frame_holds_every_value():
         interacting, X, ["a", "colour"], pairs="all", by="flag", confidence_level=0.9
     )
     frame = result.to_frame()
-    assert list(frame) == [
-        "feature",
-        "value",
-        "feature_2",
-        "value_2",
-        "group",
-        "output",
-        "effect",
-        "lower",
-        "upper",
-    ]
+    columns = "feature value number feature_2 value_2 group output effect lower upper"
+    assert list(frame) == [*columns.split(), "band", "count", "scale"]
     overall = frame[frame["group"].isna()]
     curve = overall[(overall["feature"] == "a") & overall["feature_2"].isna()]
     assert_allclose(
@@ -159,7 +150,7 @@ def test_the_tidy_frame_holds_every_value():
     )
     pair = result.effects["a", "colour"]
     cell = overall[
-        (overall["value"] == pair.grid_values[0][2]) & (overall["value_2"] == "red")
+        (overall["number"] == pair.grid_values[0][2]) & (overall["value_2"] == "red")
     ]
     assert (
         cell["upper"].item() == pair.upper[0, 2, list(pair.grid_values[1]).index("red")]
@@ -171,7 +162,7 @@ def test_a_pickle_holds_neither_model_nor_rows_nor_internals():
     X = mixed_frame(5000)
     result = ale_decomposition(lambda X: interacting(X), X, pairs=1)
     stored = pickle.dumps(result)
-    assert len(stored) < 40_000 and stored.count(b"sklearn_ale") == 1
+    assert len(stored) < 50_000 and stored.count(b"sklearn_ale") == 2  # and ALEResult
     assert_allclose(pickle.loads(stored).predict(X), result.predict(X))
 
 

@@ -52,7 +52,7 @@ LABELS = X[:, :2] > 0
         ({"custom_values": {"a": ["x", "y"]}}, "categorical_features"),
         ({"custom_values": {"a": [100, 200]}}, "lies on its grid"),
         ({"by": [1, 2]}, "one label per row"),
-        ({"by": "skewed"}, "Merge the rare"),
+        ({"by": [f"group {i}" for i in range(300)]}, "Merge the rare"),
         ({"confidence_level": 95}, "between 0 and 1"),
         ({"n_refits": 10}, "pass y"),
         ({"n_refits": 10, "y": np.zeros(300)}, "can be refitted"),
@@ -164,7 +164,10 @@ def test_a_fast_path_does_not_hide_that_the_model_refuses_the_data():
             lambda f, X: ale_decomposition(f, np.zeros((2, 50_000)), pairs=5),
             "1,249,975,000 pairs",
         ),
-        (lambda f, X: ALEDisplay.from_estimator(f, np.zeros((2, 500))), "500 panels"),
+        (
+            lambda f, X: ALEDisplay.from_estimator(f, np.zeros((2, 500)), range(500)),
+            "500 panels",
+        ),
     ],
 )
 def test_limits_refuse_before_allocating(call, message):

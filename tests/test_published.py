@@ -138,7 +138,7 @@ def test_the_raw_census_frame_draws():
     display = ALEDisplay.from_estimator(
         model, X, features, response_method="log_odds", n_jobs=2
     )
-    assert display.axes_[0, 0].get_ylabel() == "ALE on log-odds of >50K"
+    assert display.axes_[0, 0].get_ylabel() == "Change in predicted log-odds of\n>50K"
     assert_allclose([result.counts.sum() for result in display.ale_results], len(X))
 
 

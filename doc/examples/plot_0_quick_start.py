@@ -2,7 +2,7 @@
 A first plot
 ============
 
-How do body mass and a blood measure move a forest's prediction of diabetes
+How do body mass and two blood measures move a forest's prediction of diabetes
 progression? The data ship with scikit-learn. This script also saves its picture as
 ``ale.png``.
 """
@@ -17,7 +17,7 @@ X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
 model = ExtraTreesRegressor(min_samples_leaf=5, random_state=0).fit(X, y)
 
 display = ALEDisplay.from_estimator(
-    model, X, ["bmi", "s5", ("bmi", "s5")], compare=["pd", "marginal"]
+    model, X, ["bmi", "s5", "bp"], y=y, compare="pd", confidence_level=0.95
 )
 display.figure_.savefig("ale.png")
 plt.show()

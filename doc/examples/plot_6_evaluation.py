@@ -73,8 +73,7 @@ decomposition.plot_importances()
 plt.show()
 
 # %%
-# Rows disagree most about the area, and subgroups show why. The ranking of pairs above
-# finds no partner for ``built``: its heterogeneity is the jitter of the trees.
+# The area and the district matter beyond their own curves, and subgroups show why.
 ALEDisplay.from_estimator(model, X_test, ["area"], by="district", confidence_level=0.95)
 plt.show()
 

@@ -97,7 +97,7 @@ def _candidates(
         return scores
     # Halving would take too long to find a sum of many features, or a product of two.
     blended = np.argsort(-straight, kind="stable")[:_N_BLENDED]
-    matrix = (slopes[blended] * np.sqrt(np.diag(spread))).reshape(len(blended), -1)
+    matrix = (slopes[blended] * np.sqrt(abs(np.diag(spread)))).reshape(len(blended), -1)
     mix = np.linalg.eigh(matrix @ matrix.T)[1][:, -1]
     total = np.tensordot(mix * np.sign(mix[0] or 1), scores[blended], 1)
     wide = _gains(_slopes(abs(local), sizes), spread)

@@ -63,7 +63,7 @@ class RowEffects(NamedTuple):
         )
 
     def spread(self) -> np.ndarray:
-        """A curve whose steps are `d` has the variance ``d @ spread @ d`` over the rows."""
+        """A curve with the steps `d` varies over the rows by ``d @ spread @ d``."""
         shares, size = self.weights / (self.weights.sum() or 1), len(self.paths)
         ones, first, second = (
             np.bincount(self.point, shares * self.fraction**k, size) for k in range(3)

@@ -68,10 +68,8 @@ def add_bands(
         operator.call, [replicate], seeds, n_refits, n_jobs, prefer="processes"
     )
     for part, *values in zip(parts, *replicates, strict=True):
-        own = np.array(values)
-        if training.takes_halves:  # half the rows give a model that is more shrunken
-            own += flat_values(part) - own.mean(axis=0)
-        part.band = _band(part, own, options.confidence_level or 0.95)
+        level = options.confidence_level or 0.95
+        part.band = _band(part, np.array(values), level, training.takes_halves)
         if study.clusters is not None:
             part.band.n_clusters = int(training.units.max() + 1)
 
@@ -97,9 +95,16 @@ def _replicate(
     return values
 
 
-def _band(effect: Effect, replicates: np.ndarray, level: float) -> Band:
+def _band(
+    effect: Effect, replicates: np.ndarray, level: float, are_halves: bool
+) -> Band:
     # These quantiles hold `level` of further refits, however few there are so far.
-    limits = np.quantile(
-        replicates, [0.5 - level / 2, 0.5 + level / 2], axis=0, method="weibull"
-    )
-    return summarise(effect, "refits", level, limits, replicates)
+    quantile = partial(np.quantile, axis=0, method="weibull")
+    if not are_halves:
+        limits = quantile(replicates, [0.5 - level / 2, 0.5 + level / 2])
+        return summarise(effect, "refits", level, limits, replicates)
+    # Half the rows give a more shrunken model, which varies less than it should. So its
+    # distance from the model itself counts, and on both sides.
+    own = flat_values(effect)
+    limits = own + np.multiply.outer([-1, 1], quantile(abs(replicates - own), level))
+    return summarise(effect, "refits", level, limits, replicates, centre=own)

@@ -22,8 +22,12 @@ def summarise(
     level: float | None,
     limits: np.ndarray,
     replicates: np.ndarray,
+    centre: np.ndarray | None = None,
 ) -> Band:
-    """`limits` and `replicates` are laid out as `flat_values` are."""
+    """`limits` and `replicates` are laid out as `flat_values` are.
+
+    The replicates' errors are measured from `centre`, by default their mean.
+    """
     lower, upper = limits[..., :-3].reshape(2, *effect.average.shape)
     band = Band(
         kind, level, lower, upper, replicates[..., :-3].reshape(-1, *lower.shape)
@@ -35,10 +39,8 @@ def summarise(
     )
     weights = weights / (weights.sum() or 1)
     known = np.ma.masked_invalid(replicates)
-    own, errors = (
-        v - (v @ weights)[..., None]
-        for v in (np.nan_to_num(own), (known - known.mean(axis=0)).filled(0))
-    )
+    errors = (known - (known.mean(axis=0) if centre is None else centre)).filled(0)
+    own, errors = (v - (v @ weights)[..., None] for v in (np.nan_to_num(own), errors))
     errors *= np.sqrt(len(errors) / max(len(errors) - 1, 1))
     noises = errors**2 @ weights
     reach = (1 if level is None else ndtri(0.5 + level / 2)) * (

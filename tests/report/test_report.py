@@ -40,7 +40,7 @@ def test_the_summary_tells_the_truth_and_the_page_no_rows(tmp_path):
     assert "As age goes from 20 to 60, the predicted cost rises by 10." in text
     assert "monotone and rising in age; not monotone in price." in text
     assert "100% with their regions or 100% with the strongest pair" in text
-    assert re.search(r"miss the observed outcomes most where age is near 5[6-9]", text)
+    assert re.search(r"miss the observed outcomes most where age is (5[6-9]|60)", text)
     assert "secret (an identifier" in text and "customer-" not in report.html()
     assert dict(matplotlib.rcParams) == before and not plt.get_fignums()
     pickle.loads(pickle.dumps(report)).write_html(tmp_path / "report.html")

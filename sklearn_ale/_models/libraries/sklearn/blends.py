@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn import calibration
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.metaestimators import available_if
 
 from ...adapter import Blend, exact_name
 from ...links import shares
@@ -79,9 +80,16 @@ class _Scores(ClassifierMixin, BaseEstimator):
     way.
     """
 
-    def __init__(self, classes: np.ndarray, method: str) -> None:
-        self.classes_ = classes
-        setattr(self, method, np.asarray)
+    def __init__(self, classes: np.ndarray, score: str) -> None:
+        self.classes_, self.score_name = classes, score
+
+    @available_if(lambda self: self.score_name == "predict_proba")
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return np.hstack([1 - X, X]) if X.shape[1] == 1 else X
+
+    @available_if(lambda self: self.score_name == "decision_function")
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        return X[:, 0] if X.shape[1] == 1 else X
 
 
 def _calibrated(model: Any, score: str, outputs: list[np.ndarray]) -> np.ndarray:
@@ -89,11 +97,5 @@ def _calibrated(model: Any, score: str, outputs: list[np.ndarray]) -> np.ndarray
     for fold, values in zip(model.calibrated_classifiers_, outputs, strict=True):
         own = copy.copy(fold)
         own.estimator = _Scores(fold.estimator.classes_, score)
-        if len(values) == 1:
-            values = (
-                values[0]
-                if score == "decision_function"
-                else np.vstack([1 - values, values])
-            )
         by_fold.append(own.predict_proba(values.T).T)
     return np.mean(by_fold, axis=0)
