@@ -32,7 +32,9 @@ def run_in_peers(script, case, *arguments):
     with tempfile.TemporaryDirectory() as folder:
         joblib.dump(case, path := Path(folder) / "case.pickle")
         return subprocess.check_output(
-            [PYTHON, HERE / script, *arguments, path], text=True
+            [PYTHON, HERE / script, *arguments, path],
+            text=True,
+            stderr=subprocess.DEVNULL,
         )
 
 

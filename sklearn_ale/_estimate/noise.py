@@ -32,8 +32,6 @@ class Noise:
 
     def is_small(self, spread: float, cells: np.ndarray | bool = True) -> bool:
         """Whether `cells` add little to predictions whose variance is `spread`."""
-        if self.published.has_gaps:
-            return False
         doubt = self._doubt(self.published, self._weights * np.reshape(cells, (-1, 1)))
         at_ends = 0 if self.published.is_pair else doubt[-2:].max()
         shares = doubt[:-2].mean() / _PRECISE**2, at_ends / _PRECISE_AT_ENDS**2

@@ -28,7 +28,7 @@ def heterogeneity(
     counts = np.bincount(effects.steps, minlength=effects.n_steps)
     if not len(steps := np.flatnonzero(counts)) or not effects.weights.any():
         return np.zeros(len(effects.values))
-    size = 2 ** round(np.log2(max(np.median(counts[steps]), 8)))
+    size = 2 ** round(np.log2(max(np.mean(counts[steps]), 8)))
     own = np.split(
         np.argsort(effects.steps.astype(np.int16), kind="stable"),
         np.cumsum(counts[steps])[:-1],

@@ -18,6 +18,8 @@ from .._scan.points import Moves, predict_moves
 from .._scan.scanner import Scanner
 from .._warn import warn
 
+# The window for a step without rows, in an estimate that is otherwise precise.
+_GAP_ROWS = 20
 # How models refuse rows.
 REFUSALS = (ValueError, ArithmeticError, LookupError, AssertionError)
 
@@ -96,14 +98,19 @@ def _plan(
 ) -> Windows | None:
     """Windows for an estimate, unless the noise that they could remove is small."""
     estimate, term = noise.published, noise.published.cells.axes
-    if noise.is_small(spread):
+    is_precise = noise.is_small(spread)
+    if is_precise and not estimate.has_gaps:
         return None
     counts = estimate.on_grid.n_rows.astype(np.intp)
     size = wanted_size(term, counts, part.weights)
     if not has_hubs(term):
         size = size if estimate.is_pair else curve_size(term[0], counts, part.weights)
-        if noise.is_small(spread, is_worth(estimate.cell_rows, size)):
-            return None
+        is_precise = is_precise or noise.is_small(
+            spread, is_worth(estimate.cell_rows, size)
+        )
+    if is_precise and not estimate.has_gaps:
+        return None
+    size = min(size, _GAP_ROWS) if is_precise else size
     placed = [axis.locate(part.column(axis.index)) for axis in term]
     rows = np.flatnonzero(np.all([p.bins < p.axis.n_bins for p in placed], axis=0))
     keys = scanner.row_keys[rows if part.ids is None else part.ids[rows]]

@@ -37,6 +37,14 @@ class _Split(NamedTuple):
     condition: Condition
 
 
+class _Offer(NamedTuple):
+    """One curve's regions: each row's, and what their curves would change there."""
+
+    rules: list[Rule]
+    numbers: np.ndarray
+    change: np.ndarray
+
+
 class RegionFinder:
     def __init__(self, study: Study, scanner: Scanner) -> None:
         self.options, self.scanner = study.options, scanner
@@ -75,29 +83,72 @@ class RegionFinder:
                 strict=True,
             )
         )
-        rules = {t: own for t in terms if (own := self._grow(local[t], t[0].index))[1:]}
+        rules = {
+            t: own for t in terms if (own := self._grow(local[t], {t[0].index}))[1:]
+        }
         if not as_model:
             return [self._compute(term, effects[term], rules[term]) for term in rules]
-        numbers = {term: region_numbers(own, self.rows) for term, own in rules.items()}
-        changes = {term: regional_changes(local[term], numbers[term]) for term in rules}
-        left, done = (
-            self.predictions - sum(contributions([*effects.values()], self.rows)),
-            [],
-        )
-        while changes:
-            gains = {t: self._gain(left, own, numbers[t]) for t, own in changes.items()}
+        left = self.predictions - sum(contributions([*effects.values()], self.rows))
+        done = []
+        for term, offer in self._best_together(rules, local, left).items():
+            (before,) = contributions([effects[term]], self.rows)
+            done.append(self._compute(term, effects[term], offer.rules))
+            left = self._fit_offsets(effects[term], left, before, offer.numbers)
+        return done
+
+    def _best_together(
+        self,
+        rules: dict[Term, list[Rule]],
+        local: dict[Term, RowEffects],
+        left: np.ndarray,
+    ) -> dict[Term, _Offer]:
+        """A curve may have spent a split on an interaction that another can show."""
+
+        def offer(term: Term, own: list[Rule]) -> _Offer:
+            numbers = region_numbers(own, self.rows)
+            return _Offer(own, numbers, regional_changes(local[term], numbers))
+
+        offers = {term: offer(term, own) for term, own in rules.items()}
+        gain, chosen = self._in_turn(offers, left)
+        for term in list(chosen):
+            later = {own.position for rule in rules[term] for own in rule[1:]}
+            for other in sorted(
+                later & {t[0].index for t in rules} - {rules[term][0][0].position}
+            ):
+                own = self._grow(local[term], {term[0].index, other})
+                tried = (
+                    self._in_turn(offers | {term: offer(term, own)}, left)
+                    if own[1:]
+                    else (0, {})
+                )
+                if tried[0] > gain + 1e-9:
+                    gain, chosen = tried
+                    offers |= chosen
+        return chosen
+
+    def _in_turn(
+        self, offers: dict[Term, _Offer], left: np.ndarray
+    ) -> tuple[float, dict[Term, _Offer]]:
+        """Take the offer that adds most to r2, for as long as one adds enough."""
+        total, chosen = 0.0, {}
+        while gains := {
+            t: self._gain(left, own) for t, own in offers.items() if t not in chosen
+        }:
             term = max(gains, key=lambda t: round(gains[t], 9))
             if gains[term] < _NOTICEABLE / 2:
                 break
-            del changes[term]
-            (before,) = contributions([effects[term]], self.rows)
-            done.append(self._compute(term, effects[term], rules[term]))
-            left = self._fit_offsets(effects[term], left, before, numbers[term])
-        return done
+            chosen[term], total = offers[term], total + gains[term]
+            left = left - chosen[term].change
+            left = (
+                left - self._means(left, chosen[term].numbers)[:, chosen[term].numbers]
+            )
+        return total, chosen
 
-    def _grow(self, effects: RowEffects, index: int) -> list[Rule]:
+    def _grow(self, effects: RowEffects, barred: set[int]) -> list[Rule]:
         """Split the region that gains most, as long as any split holds."""
-        splitters = [own for own in self.splitters.values() if own.position != index]
+        splitters = [
+            own for own in self.splitters.values() if own.position not in barred
+        ]
         if greatest_gain(effects) < _NOTICEABLE * self.scatter:
             return [[]]
         rules: list[Rule] = [[]]
@@ -166,10 +217,11 @@ class RegionFinder:
             for at in positions
         )
 
-    def _gain(self, left: np.ndarray, change: np.ndarray, regions: np.ndarray) -> float:
+    def _gain(self, left: np.ndarray, offer: _Offer) -> float:
         """What the shapes of regional curves would add to r2."""
         before, after = (
-            self._squares(own, regions).sum() for own in (left, left - change)
+            self._squares(own, offer.numbers).sum()
+            for own in (left, left - offer.change)
         )
         return (before - after) / self.scatter
 

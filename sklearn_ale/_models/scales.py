@@ -156,11 +156,8 @@ def _output_names(response: Response, trial: Trial) -> list[Any]:
     numbers, classes = list(range(len(trial.values))), response.class_list
     if classes is None:
         return trial.names or numbers
-    if (
-        len(classes) == 2
-        and response.is_exclusive
-        and len(numbers) <= 1 + (response.source == "predict_proba")
-    ):
+    is_pair = response.source == "predict_proba" and response.is_exclusive
+    if len(classes) == 2 and (len(numbers) == 1 or is_pair):
         return classes[1:]
     final = response.steps[-1]
     names = adapter_for(final).score_names(final)
