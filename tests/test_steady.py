@@ -14,6 +14,7 @@ from sklearn.ensemble import (
 from sklearn.model_selection import KFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, TargetEncoder
+from skrub import tabular_pipeline
 from support import Counting, assert_same, correlated, load_adult, load_bike
 
 from sklearn_ale import accumulated_local_effects as ale
@@ -203,18 +204,12 @@ def test_pairs_raise_r2_on_the_census():
 def test_bike_demand_grows():
     bike = load_bike()
 
-    def calendar(X):
-        when = X["when"]
-        days = (when - pd.Timestamp("2011")).dt.days
-        return np.column_stack([days, when.dt.hour, when.dt.day_of_week, X["temp"]])
-
-    X = bike[["when", "temp"]]
-    model = make_pipeline(
-        FunctionTransformer(calendar), HistGradientBoostingRegressor(random_state=0)
-    ).fit(X, bike["cnt"])
+    X = bike[["when", "holiday", "weathersit", "temp", "hum", "windspeed"]]
+    model = tabular_pipeline(HistGradientBoostingRegressor(random_state=0))
+    model.fit(X, bike["cnt"])
     trend = ale_decomposition(model, X, ["when"]).transform(X)[:, 0]
     years = pd.DataFrame({"trend": trend, "mean": model.predict(X)}).groupby(bike["yr"])
-    assert_allclose(*years.mean().diff().iloc[1], rtol=0.2)
+    assert_allclose(*years.mean().diff().iloc[1], rtol=0.25)
 
 
 def test_a_given_grid_is_kept_unless_ties_swallow_it():

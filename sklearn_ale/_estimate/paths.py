@@ -46,15 +46,29 @@ def heterogeneity(
         local = _in_paths(
             local, _candidates(local, likely.astype(np.float64), spread), spread
         )
+    shares = np.array([own.sum() for own in weights])
+    return np.sqrt(
+        _variance(local, spread, counts[steps], shares / shares.sum()).clip(0)
+    )
+
+
+def _variance(
+    local: np.ndarray, spread: np.ndarray, counts: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
+    """The mean variance of the paths' curves. `counts` and `shares` are by step."""
     paths = local.reshape(*local.shape[:2], -1, _ROWS_PER_PATH)
-    means, left = paths.mean(axis=3), paths.var(axis=3, ddof=1).mean(axis=2)
+    means, within = paths.mean(axis=3), paths.var(axis=3, ddof=1).mean(axis=2)
+    # A step with few rows repeats them, and its paths then only seem to agree within.
+    trust = np.minimum(counts / means.shape[2], 1)
+    left = within + (1 - trust**2) * (means.var(axis=2) - within / _ROWS_PER_PATH).clip(
+        0
+    )
+    means *= trust[:, None]
     along = np.einsum("okp,kl,olp->o", means, spread, means) / means.shape[2]
-    along -= left @ np.diag(spread) / _ROWS_PER_PATH
+    along -= within @ (trust**2 * np.diag(spread)) / _ROWS_PER_PATH
     # What differs within a path, such as the jitter of trees, does not add up. The
     # exception is a curve of very few steps, where there is nothing to add it to.
-    shares = np.array([own.sum() for own in weights]) / effects.weights.sum()
-    jitter = left @ np.minimum(np.diag(spread), shares / 2)
-    return np.sqrt((along + jitter).clip(0))
+    return along + left @ np.minimum(np.diag(spread), shares / 2)
 
 
 def _likely(

@@ -37,11 +37,9 @@ def reads_as_numbers(response: Response, sample: Sample, index: int) -> bool:
     texts = [re.sub(r"(?=\d)", "0", str(v), count=1) for v in numbers.values[rows]]
     table = sample.take(rows).table
     try:
-        return np.array_equal(
-            _predict(response, table, index, np.array(texts)),
-            response.raw(table.copy_native()),
-            equal_nan=True,
-        )
+        respelt = _predict(response, table, index, np.array(texts))
+        # pandas' parser may then round the last digit otherwise.
+        return np.allclose(respelt, response.raw(table.copy_native()), 1e-11, 0, True)
     except (ValueError, LookupError, TypeError):  # that is how it meets unknown labels
         return False
 

@@ -102,7 +102,8 @@ def test_a_null_level_is_read_as_the_model_reads_it(make, numba, monkeypatch):
     if isinstance(frame, pl.DataFrame):
         frame = frame.with_columns(pl.col("c").cast(pl.Categorical))
     model = HistGradientBoostingRegressor(categorical_features=["c"], max_iter=9)
-    model.fit(frame[["x", "c"]], X["x"] * (X["code"] == 2) + 3 * (X["code"] == 2))
+    frame = frame[["x", "c"]]
+    model.fit(frame, X["x"] * (X["code"] == 2) + 3 * (X["code"] == 2))
     for name in ("c", "x"):
         assert_same(
             *(ale(model, frame, name, method=m) for m in ("structure", "brute"))
