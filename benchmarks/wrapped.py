@@ -26,7 +26,7 @@ X, Y = correlated(40_000, 16)
 
 
 def boosting(kind=ensemble.HistGradientBoostingRegressor):
-    return kind(early_stopping=False)
+    return kind(max_iter=200, early_stopping=False)
 
 
 def workloads():
@@ -66,8 +66,8 @@ def workloads():
             ensemble.BaggingRegressor(n_estimators=20, max_features=0.5, n_jobs=2),
             Y,
         ),
-        "CatBoost, 500 trees": (
-            CatBoostRegressor(500, verbose=0, allow_writing_files=False),
+        "CatBoost, 1,000 trees": (
+            CatBoostRegressor(verbose=0, allow_writing_files=False),
             Y,
         ),
     }

@@ -31,6 +31,9 @@ class Forest:
     32-bit words followed by the words.
     """
 
+    # Whether each level of a tree has one split, with node i above 2i + 1 and 2i + 2.
+    is_symmetric = False
+
     def __init__(self, sizes: Sequence[int], leaf_width: int = 1) -> None:
         self.roots = np.append(0, np.cumsum(sizes)).astype(np.int64)
         self.nodes = np.empty(self.roots[-1], dtype=NODE)

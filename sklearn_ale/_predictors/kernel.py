@@ -177,6 +177,36 @@ def _descend(nodes: Any, n_rows: Any, rows: Rows, work: Work) -> None:
 
 
 @_inlined
+def _descend_by_level(nodes: Any, n_rows: Any, rows: Rows, work: Work) -> None:
+    """The same for a tree whose nodes of one level share a split, in heap order.
+
+    No row has to be sorted then, and the processor takes many in one instruction.
+    """
+    at, is_unsure, first = work.leaf, work.order[0], _index(0)
+    for row in range(n_rows):
+        at[row] = 0
+    while nodes[first].feature >= 0:
+        span = rows.span[_index(nodes[first].feature)].reshape(2 * len(at))
+        limit = np.float32(nodes[first].threshold)
+        for row in range(n_rows):
+            right = np.uint32(span[row + row] > limit)
+            is_unsure[row] = ~(
+                right | np.uint32(span[row + row + _ONE] < limit)
+            ) & np.uint32(1)
+            at[row] += at[row] + np.uint32(1) + right
+        n_unsure = _index(0)
+        for row in range(n_rows):
+            if is_unsure[row]:
+                work.forked[0, n_unsure] = row
+                n_unsure += _ONE
+        for i in range(n_unsure):
+            row = work.forked[0, i]
+            node = nodes[at[row] >> 1]
+            at[row] = _child(node, _fork(node, row, rows, work, row))
+        first += first + _ONE
+
+
+@_inlined
 def _step(node: Any, row: Any, first: Any, second: Any, rows: Rows) -> Any:
     """The next node of a row with up to two variants applied."""
     column = _index(node.feature)
@@ -302,7 +332,7 @@ def walk_trees(
     pairs: Any,
 ) -> None:
     """Add leaves to `base`, and variants' changes to `single` and any `pairs`."""
-    nodes, leaves, roots, first_outputs = forest
+    nodes, leaves, roots, first_outputs, is_symmetric = forest
     for first in range(0, base.shape[1], len(work.leaf)):
         n_rows = _index(min(len(work.leaf), base.shape[1] - first))
         _load_block(batch, _index(first), n_rows, rows)
@@ -315,7 +345,10 @@ def walk_trees(
             )
             for row in range(n_rows):
                 work.n_forks[row] = 0
-            _descend(tree[0], n_rows, rows, work)
+            if is_symmetric:
+                _descend_by_level(tree[0], n_rows, rows, work)
+            else:
+                _descend(tree[0], n_rows, rows, work)
             n_forked = _add_leaves(tree, n_rows, work, base)
             if pairs is None:
                 _follow_forks(tree, n_forked, rows, work, single)

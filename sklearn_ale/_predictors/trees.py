@@ -70,7 +70,13 @@ class _Walk:
         self.double = np.zeros((self.slot_of.max(initial=-1) + 1, *shape))
 
         kernel.walk_trees(
-            (forest.nodes, forest.values, forest.roots, forest.first_output),
+            (
+                forest.nodes,
+                forest.values,
+                forest.roots,
+                forest.first_output,
+                forest.is_symmetric,
+            ),
             *_kernel_inputs(predictor, own, placements),
             self.base,
             self.single,

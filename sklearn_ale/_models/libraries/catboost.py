@@ -107,7 +107,7 @@ def _collect(trees: list[Any], features: list[Any], scale: float) -> Forest:
         at
     ]
     nan_left = np.array([own["nan_value_treatment"] != "AsTrue" for own in features])
-    nodes = forest.nodes
+    nodes, forest.is_symmetric = forest.nodes, True
     nodes[:], forest.values[:] = (0, -1, 0, 0, 0), 0
     nodes["left"], nodes["right"] = 2 * node + 1, 2 * node + 2
     nodes["threshold"][is_split] = np.array(
