@@ -47,8 +47,11 @@ def as_drawn(case, rng):
 
 
 def row_coverage(model, case):
-    rng, features = np.random.default_rng(0), (0, 2) if case == "Pair" else 0
-    if case == "Pair" and isinstance(model, LinearRegression):
+    rng, features = (
+        np.random.default_rng(0),
+        {"Strong pair": (0, 1), "Idle pair": (0, 2)}.get(case, 0),
+    )
+    if features and isinstance(model, LinearRegression):
         return "n/a"
     model = clone(model).fit(*draw(N_ROWS, rng))
     truth = ale(
@@ -95,7 +98,8 @@ def refit_row(name, model):
 if __name__ == "__main__":
     cases = [
         "Curve",
-        "Pair",
+        "Strong pair",
+        "Idle pair",
         "Lognormal weights",
         "Clusters of 10",
         "Each row 10 times",

@@ -66,11 +66,11 @@ def _first_to_agree(
 
 
 def _is_tame(windows: Windows, local: np.ndarray, sizes: list[float]) -> np.ndarray:
-    """Cut each window short of the first ring in which the model behaves unlike within.
+    """Cut a window in a tail short of the first ring in which the model turns wild.
 
-    The comparison of whole estimates would miss this in a tail, which has few rows.
+    The comparison of whole estimates would miss that, as a tail has few rows.
     """
-    if windows.offset is None:  # only the steps of a numeric curve have such tails
+    if windows.is_outer is None:
         return np.ones(len(windows.rows), dtype=bool)
     shape = windows.to_cells.shape[1], len(sizes)
     ring = np.searchsorted(sizes[::-1], windows.reach)
@@ -85,7 +85,8 @@ def _is_tame(windows: Windows, local: np.ndarray, sizes: list[float]) -> np.ndar
             # If all rows within agree, a jump beyond is rather a rare split of a tree.
             spread = np.where(high - low > 1e-6 * abs(values).max(), high - low, np.inf)
             is_wild |= abs(2 * values - low - high) > _WILD_SPREADS * spread
-    n_wild = np.bincount(flat, is_wild & (ring > 0), shape[0] * shape[1])
+    is_wild &= (ring > 0) & windows.is_outer[windows.window]
+    n_wild = np.bincount(flat, is_wild, shape[0] * shape[1])
     return ~np.logical_or.accumulate(n_wild.reshape(shape) >= _WILD_ROWS, 1).take(flat)
 
 

@@ -47,6 +47,8 @@ class Windows:
     has_hubs: bool = False
     # On a numeric curve, how far each member lies from its window's own rows.
     offset: np.ndarray | None = None
+    # And for each window, whether it is at an end, and so reaches twice as far inwards.
+    is_outer: np.ndarray | None = None
 
     def take(self, members: np.ndarray) -> "Windows":
         """The same windows with only some members, which can still be predicted."""
@@ -124,6 +126,9 @@ def curve_windows(
         # Normal scores of ranks suit any skew, and keep outliers from ruling a line.
         middle = ndtri((start + stop) / (2 * len(ranked)))
         windows.offset = ndtri((rank + 0.5) / len(ranked)) - middle[window]
+        windows.is_outer = np.isin(
+            range(len(steps)), window[np.isin(rank, (0, len(ranked) - 1))]
+        )
     return windows
 
 

@@ -34,7 +34,7 @@ class CellLayout(LayoutEngine):
             rows[round(cell[0, 1]), round(cell[1, 1])].append(i)
         for row in rows.values():  # so that a shared range lines up along the row
             margins[row, :, 1] = np.minimum(
-                margins[row, :, 1].max(axis=0), margins[row, :, 1] + 4 * pad
+                margins[row, :, 1].max(axis=0), margins[row, :, 1] + 7 * pad
             )
         for ax, cell, margin in zip(axes, cells, margins, strict=True):
             start, extent = cell[0] + margin[0], cell[1] - cell[0] - margin.sum(axis=0)

@@ -87,6 +87,8 @@ def _direction(effect: Effect, output: Output, shape: str) -> str:
     points, name = _bulk(effect), effect.key
     values = output.of(effect.average)[points]
     subject = f"the {predicted_name(effect, output.name)}"
+    if effect.response_method == "predict":  # a target's name may be a plural
+        subject = subject.replace("predicted ", "prediction of ", 1)
     if "flat" in shape:
         return f"On average, {name} hardly changes {subject}."
     if shape in MONOTONE:

@@ -37,7 +37,7 @@ def test_the_summary_tells_the_truth_and_the_page_no_rows(tmp_path):
     report = ale_report(champion, X, y.rename("cost"))
     text = words(report)
     assert "driven most by age, price and town." in text
-    assert "As age goes from 20 to 60, the predicted cost rises by 10." in text
+    assert "As age goes from 20 to 60, the prediction of cost rises by 10." in text
     assert "monotone and rising in age; not monotone in price." in text
     assert "100% with their regions or 100% with the strongest pair" in text
     assert re.search(r"miss the observed outcomes most where age is (5[6-9]|60)", text)
