@@ -74,8 +74,9 @@ def find_sets(
     # takes what is left, such as `colour_*` beside `colour_group_*` or `colour_blind`.
     for is_second_round in (False, True):
         for group in shared:
-            free = [i for i in group if i not in taken and ones(i) is not None]
-            for run, overlaps in _exclusive_runs(free, ones):
+            free = [i for i in group if i not in taken]
+            binary = [i for i in free if ones(i) is not None]
+            for run, overlaps in _exclusive_runs(binary, ones):
                 is_sure = is_second_round and overlaps >= _OVERLAPS_BY_CHANCE
                 if len(run) > 1 and (run == free or is_sure):
                     found.append(run)

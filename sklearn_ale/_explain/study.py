@@ -173,9 +173,8 @@ class Study:
         )
 
     def _cycles(self, index: int) -> list[int]:
-        if self.sample.column(index).values.dtype.kind != "M" or self.roles.is_encoded(
-            index
-        ):
+        is_time = self.sample.column(index).values.dtype.kind == "M"
+        if not is_time or self.roles.is_encoded(index):
             return []
         free = self._free_cycles(index)
         return [i for i in free if responds_to_cycle(self.tried(), self.sample, i)]

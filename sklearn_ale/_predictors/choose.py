@@ -39,15 +39,11 @@ def choose_predictors(
         return fall_back(response, sample, terms, method, Unsupported(why))
     try:
         size = np.inf if method == "structure" else n_predictions
-        chosen, brute = (
-            _from_structure(response, sample, terms, size),
-            _brute(response, sample, terms),
-        )
-        left = list(terms)
+        chosen = _from_structure(response, sample, terms, size)
+        brute, left = _brute(response, sample, terms), list(terms)
         for own in chosen:
-            if (
-                movable := [term for term in left if own.can_move(term)]
-            ) and own.name != "brute":
+            movable = list(filter(own.can_move, left))
+            if movable and own.name != "brute":
                 verify(own, brute, sample, movable)
             left = [term for term in left if not own.can_move(term)]
         return chosen
@@ -116,9 +112,8 @@ def _from_members(
     """For a wrapper or an ensemble of which at least one member can be read."""
     *front, model = response.steps
     adapter = adapter_for(model)
-    if adapter.tree_seconds(model) or not (
-        blend := adapter.blend(model, response.source)
-    ):
+    blend = adapter.blend(model, response.source)
+    if blend is None or adapter.tree_seconds(model):  # bagged trees are one forest
         return None
     members = []
     for part, source in zip(adapter.parts(model), blend.sources, strict=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from html import escape
 from itertools import combinations
 from numbers import Integral
@@ -140,9 +141,11 @@ def ale_report(
         desc="ALE report",
         total=2 * len(studies),
         delay=_SECONDS_WITHOUT_PROGRESS,
+        miniters=0,
         leave=False,
     ) as progress:
         for name, study in studies.items():
+            study.workers.tick = partial(progress.update, 0)
             if y is not None and study.response.scale != "decision_function":
                 study.options = replace(options, compare="observed")
             entries = study.entries(features)

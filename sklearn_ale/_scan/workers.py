@@ -32,6 +32,8 @@ class Workers:
             p.model for p in walk(model) if not adapter_for(p.model).parts(p.model)
         ]
         self.n_jobs, self.verbose = n_jobs, verbose
+        # Called after every item, for a caller that shows progress of its own.
+        self.tick: Callable[[], Any] = lambda: None
         self._model_threads = _most_threads([flatten(model)[-1], *finals[:8]])
         self._packed: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
@@ -85,7 +87,9 @@ class Workers:
                 from tqdm import tqdm  # plain text, which works in notebooks too
 
                 results = stack.enter_context(tqdm(results, "ALE", n_items))
-            yield from results
+            for result in results:
+                self.tick()
+                yield result
 
     def map_columns(self, sample: Sample, function: Any, columns: Any) -> Iterable[Any]:
         """`map` for work on whole columns, which stays in this process."""

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn.datasets import load_digits
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.neural_network import MLPRegressor
@@ -110,6 +111,11 @@ def test_which_columns_make_a_set(columns, sets):
     frame = pd.DataFrame({n: ones.get(n.strip("]")[-1], coin) for n in columns.split()})
     found = ale_decomposition(lambda X: X.sum(axis=1), frame).one_hot
     assert {name: " ".join(own) for name, own in found.items()} == sets
+
+
+def test_a_few_empty_columns_among_numbers_are_no_set():
+    pixels = load_digits(as_frame=True).data
+    assert not ale_decomposition(lambda X: X.sum(axis=1), pixels, [0]).one_hot
 
 
 def test_none_explains_each_column_and_a_wrong_set_is_refused():
