@@ -22,8 +22,8 @@ from sklearn_ale import (
 from sklearn_ale._explain.options import Options
 
 ROOT = Path(sklearn_ale.__file__).parent
-ORDER = "_limits _warn _data _grid _models _predictors _scan _estimate _result _explain"
-STAGES = [*ORDER.split(), "_plot"]
+ORDER = "_data _grid _models _predictors _scan _estimate _result _explain _plot"
+STAGES = ["_limits", "_warn", "_threads", *ORDER.split()]
 # What a stage must not import, although it comes earlier.
 MODEL_SIDE = {"_models", "_predictors"}
 BARRED = {
@@ -43,7 +43,7 @@ def imported_stages(path):
                 yield name.split(".")[1]
 
 
-@pytest.mark.parametrize("stage", STAGES[2:])
+@pytest.mark.parametrize("stage", STAGES[3:])
 def test_imports_go_one_way(stage):
     allowed = set(STAGES[: STAGES.index(stage) + 1]) - BARRED.get(stage, set())
     paths = list((ROOT / stage).rglob("*.py"))

@@ -12,6 +12,7 @@ import pandas as pd
 
 from .column import Column, label_keys
 from .sample import Sample
+from .thinning import in_order, thinned
 
 # So many columns tell rows apart. We look no further than `_SEARCHED` for them.
 _COLUMNS, _SEARCHED = 24, 200
@@ -29,29 +30,28 @@ def row_keys(sample: Sample) -> np.ndarray:
     return (keys >> np.uint64(11)) / 2.0**53
 
 
-def random_order(sample: Sample, keys: np.ndarray) -> np.ndarray:
-    """The positions of the rows by their keys. Equal rows go by their weight."""
-    return (
-        np.argsort(keys)
-        if sample.weights is None
-        else np.lexsort([sample.weights, keys])
-    )
-
-
-def stand_ins(sample: Sample, order: np.ndarray, size: int) -> Sample:
-    """At most `size` rows that stand for all, in that `order`, and with weights."""
-    weights = np.ones(len(order)) if sample.weights is None else sample.weights[order]
-    if len(order) > size:
+def stand_ins(sample: Sample, keys: np.ndarray, size: int) -> Sample:
+    """At most `size` rows that stand for all, in the keys' order, and with weights."""
+    if few := thinned(keys, sample.weights, equal_steps(size)):
+        rows, weights = few
+    else:
+        rows = in_order(keys, sample.weights)
+        weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
+    if len(keys) > size:
         picks, counts = np.unique(at_equal_steps(weights, size), return_counts=True)
-        order, weights = order[picks], counts.astype(np.float64)
-    return replace(sample.take(order), weights=weights, ids=None)
+        rows, weights = rows[picks], counts.astype(np.float64)
+    return replace(sample.take(rows), weights=weights, ids=None)
 
 
 def at_equal_steps(weights: np.ndarray, size: int) -> np.ndarray:
     """`size` positions that follow the weights, and so repeat the heavy ones."""
     below = np.cumsum(weights)
-    # An uneven offset keeps rounding from choosing between two positions.
-    return below.searchsorted((np.arange(size) + 0.4871) / size * below[-1])
+    return below.searchsorted(equal_steps(size) * below[-1])
+
+
+def equal_steps(size: int) -> np.ndarray:
+    """Shares in (0, 1). An uneven offset keeps rounding from choosing between rows."""
+    return (np.arange(size) + 0.4871) / size
 
 
 def _hashes(column: Column) -> np.ndarray:

@@ -8,7 +8,7 @@ apart best, and do so again within the halves.
 
 import numpy as np
 
-from .._data.keys import at_equal_steps
+from .._data.keys import equal_steps
 from .rows import RowEffects
 from .tally import sum_by
 
@@ -29,14 +29,7 @@ def heterogeneity(
     if not len(steps := np.flatnonzero(counts)) or not effects.weights.any():
         return np.zeros(len(effects.values))
     size = 2 ** round(np.log2(max(np.mean(counts[steps]), 8)))
-    own = np.split(
-        np.argsort(effects.steps.astype(np.int16), kind="stable"),
-        np.cumsum(counts[steps])[:-1],
-    )
-    weights = [effects.weights[effects.rows[members]] for members in own]
-    picks = np.array(
-        [m[at_equal_steps(w, size)] for m, w in zip(own, weights, strict=True)]
-    )
+    picks, totals = _evened(effects, counts[steps], size)
     local = effects.values[:, picks]
     local -= local.mean(axis=2, keepdims=True)
     spread = effects.spread()[np.ix_(steps, steps)]
@@ -46,10 +39,23 @@ def heterogeneity(
         local = _in_paths(
             local, _candidates(local, likely.astype(np.float64), spread), spread
         )
-    shares = np.array([own.sum() for own in weights])
     return np.sqrt(
-        _variance(local, spread, counts[steps], shares / shares.sum()).clip(0)
+        _variance(local, spread, counts[steps], totals / totals.sum()).clip(0)
     )
+
+
+def _evened(
+    effects: RowEffects, counts: np.ndarray, size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each step with rows: `size` of its local effects by weight, and its weight."""
+    order = np.argsort(effects.steps.astype(np.int16), kind="stable")
+    below = np.append(0, np.cumsum(effects.weights[effects.rows[order]]))
+    ends = np.append(0, np.cumsum(counts))
+    totals = np.diff(below[ends])
+    at = below.searchsorted(
+        below[ends[:-1], None] + totals[:, None] * equal_steps(size)
+    )
+    return order[(at - 1).clip(ends[:-1, None], ends[1:, None] - 1)], totals
 
 
 def _variance(
@@ -113,14 +119,19 @@ def _candidates(
     blended = np.argsort(-straight, kind="stable")[:_N_BLENDED]
     matrix = (slopes[blended] * np.sqrt(abs(np.diag(spread)))).reshape(len(blended), -1)
     mix = np.linalg.eigh(matrix @ matrix.T)[1][:, -1]
-    total = np.tensordot(mix * np.sign(mix[0] or 1), scores[blended], 1)
+    total = np.einsum("c,ckn->kn", mix * np.sign(mix[0] or 1), scores[blended])
     wide = _gains(_slopes(abs(local), sizes), spread)
     first, second = np.argsort(-wide, kind="stable")[:2]
     return np.array([*scores[best[:_N_TRIED]], total, scores[first] * scores[second]])
 
 
+def _centred(values: np.ndarray) -> np.ndarray:
+    """Less the mean along the last axis, on which `mean` is slow if it is short."""
+    return values - np.einsum("...n->...", values)[..., None] / values.shape[-1]
+
+
 def _standardised(scores: np.ndarray) -> np.ndarray:
-    centred = scores - scores.mean(axis=2, keepdims=True)
+    centred = _centred(scores)
     variances = np.einsum("ckn,ckn->ck", centred, centred) / scores.shape[2]
     return np.multiply(centred, (variances[..., None] + 1e-9) ** -0.5, out=centred)
 
@@ -142,11 +153,10 @@ def _in_paths(local: np.ndarray, columns: np.ndarray, spread: np.ndarray) -> np.
     # Rounding keeps equal values equal, so that they keep their random order.
     both = np.concatenate([local, columns.round(6)]).reshape(-1, n_steps * size)
     while size > _ROWS_PER_PATH:
-        own, parts = np.split(both.reshape(len(both), n_steps, -1, size), [n_outputs])
-        is_upper = parts > parts.mean(axis=3, keepdims=True) + 1e-7
-        signs = is_upper - is_upper.mean(axis=3, keepdims=True)
-        best = _gains(np.einsum("okpn,ckpn->copk", own, signs), spread).argmax()
-        order = np.argsort(parts[best].reshape(-1, size), kind="stable")
+        parts = _centred(both.reshape(len(both), n_steps, -1, size))
+        own, is_upper = parts[:n_outputs], parts[n_outputs:] > 1e-7
+        best = _gains(np.einsum("okpn,ckpn->copk", own, is_upper), spread).argmax()
+        order = np.argsort(both[n_outputs + best].reshape(-1, size), kind="stable")
         both = both.take(
             (order + size * np.arange(len(order))[:, None]).ravel(), axis=1
         )

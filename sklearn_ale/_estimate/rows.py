@@ -25,7 +25,8 @@ class RowEffects(NamedTuple):
     def of(cls, at: Placement, local: np.ndarray, weights: np.ndarray) -> "RowEffects":
         """`local` is shaped (n_slots, n_outputs, n_rows)."""
         axis = at.axis
-        kinds = np.intersect1d(at.bins, range(axis.missing_bin, axis.outside_bin))
+        is_beside = (at.bins >= axis.missing_bin) & (at.bins < axis.outside_bin)
+        kinds = np.unique(at.bins[is_beside])
         step_of = np.full((len(local), axis.outside_bin + 1), -1)
         step_of[:, : axis.n_bins] = axis.bin_steps()
         step_of[0, kinds] = axis.n_steps + np.arange(len(kinds))
@@ -34,7 +35,6 @@ class RowEffects(NamedTuple):
         paths = np.tri(axis.n_points + len(kinds), axis.n_steps + len(kinds), -1)
         paths[axis.n_points :] = paths[getattr(axis, "anchor", 0)]
         paths[axis.n_points :, axis.n_steps :] = np.eye(len(kinds))
-        is_beside = np.isin(at.bins, kinds)
         point = np.where(is_beside, steps[0] + 1, at.point)
         fraction = ~is_beside * (0.0 if at.fraction is None else at.fraction)
         # Rows in a cut tail stay at the curve's end. Those at other levels have no

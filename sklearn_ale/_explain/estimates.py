@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._data.sample import Sample
+from .._data.thinning import in_order
 from .._estimate.cells import Cells
 from .._estimate.estimate import Estimate
 from .._estimate.jackknife import count_folds
@@ -50,7 +51,8 @@ class Estimates:
         self.scanner = scanner
         every = list(dict.fromkeys([*terms, *candidates]))
         if not self.has_clusters and any(map(self._needs_folds, every)):
-            self.scanner = scanner.relabelled(units=np.argsort(scanner.random_order))
+            order = in_order(scanner.row_keys, scanner.sample.weights)
+            self.scanner = scanner.relabelled(units=np.argsort(order))
         tasks = {("tally", term): self._reducer(term) for term in every}
         if options.is_steady and recipes is None:
             tasks |= {("spread", term): sum_predictions for term in every}

@@ -48,7 +48,7 @@ class _Offer(NamedTuple):
 class RegionFinder:
     def __init__(self, study: Study, scanner: Scanner) -> None:
         self.options, self.scanner = study.options, scanner
-        self.rows = stand_ins(scanner.sample, scanner.random_order, _ROWS)
+        self.rows = stand_ins(scanner.sample, scanner.row_keys, _ROWS)
         self.weights = np.asarray(self.rows.weights)
         self.predictions = in_row_order(scanner.scan([((), keep_rows)], self.rows)[0])
         self.scatter = self._squares(self.predictions).sum()

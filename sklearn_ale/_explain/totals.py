@@ -34,7 +34,7 @@ def add_heterogeneity(
     }
     if not wanted:
         return
-    rows = stand_ins(scanner.sample, scanner.random_order, _ROWS)
+    rows = stand_ins(scanner.sample, scanner.row_keys, _ROWS)
     blocks = [_scores(rows.column(index)) for index in features]
     scores = np.vstack([np.empty((0, len(rows))), *blocks])
     scores -= scores.mean(axis=1, keepdims=True)

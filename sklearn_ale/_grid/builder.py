@@ -15,7 +15,7 @@ from .._limits import MAX_LEVELS, check_limit
 from .axis import Axis, LevelAxis, NumericAxis, Term
 from .clock import ClockAxis, cycle_period, whole_periods
 from .coarse import coarse_edges, coarse_levels
-from .edges import SortedColumn, auto_intervals, custom_edges
+from .edges import SortedColumn, auto_intervals, custom_edges, equal_shares
 from .levels import Levels
 from .similarity import order_by_similarity
 
@@ -70,21 +70,38 @@ class GridBuilder:
         self, index: int, column: Column, orders: set[int]
     ) -> dict[int, Axis]:
         """The axis for curves (1) and for pairs (2)."""
-        ordered = self._rows_in_range(index, column)
         is_auto = isinstance(self.resolution, str) and index not in self.custom
+        needed = orders | {1} if self.is_steady else orders
+        ordered = self._rows_in_range(index, column, needed)
         if not is_auto:  # on a given grid, curves and pairs share one axis
             return dict.fromkeys(orders, self._numeric_axis(index, column, ordered, 1))
         axes: dict[int, Axis] = {
-            order: self._numeric_axis(index, column, ordered, order)
-            for order in orders | ({1} if self.is_steady else set())
+            order: self._numeric_axis(index, column, ordered, order) for order in needed
         }
         if self.is_steady and 2 in axes:
             axes[2].for_curve = axes[1]
         return axes
 
-    def _rows_in_range(self, index: int, column: Column) -> SortedColumn:
+    def _is_cut(self, index: int) -> bool:
+        return index in self.custom or tuple(self.percentiles) != (0, 1)
+
+    def _n_intervals(self, n_rows: int, order: int) -> int:
+        if isinstance(self.resolution, str):
+            return auto_intervals(n_rows, order == 2, self.is_steady)
+        return int(self.resolution) - 1
+
+    def _rows_in_range(
+        self, index: int, column: Column, orders: set[int]
+    ) -> SortedColumn:
+        def shares(n_rows: int) -> np.ndarray:
+            sizes = (self._n_intervals(n_rows, order) for order in orders)
+            return np.concatenate([[0.5], *map(equal_shares, sizes)])
+
         name = self.name_of(index)
-        ordered = SortedColumn.of(column, self.sample.weights)
+        is_plain = self.grid == "quantile" and not self._is_cut(index)
+        ordered = SortedColumn.of(
+            column, self.sample.weights, shares if is_plain else None
+        )
         if len(ordered) and index in self.custom:
             ordered = ordered.between(
                 *custom_edges(self.custom[index], column, name)[[0, -1]]
@@ -115,11 +132,11 @@ class GridBuilder:
         own = index, self.name_of(index), edges, None, reported, anchor, column.timezone
         if cycle and (is_cast or edges[0] < 0 or edges[-1] >= cycle.length):
             raise ValueError(f"custom_values for {own[1]!r} must be among 0 to 23.")
-        is_cut = index in self.custom or tuple(self.percentiles) != (0, 1)
         axis = (partial(ClockAxis, period=period) if period else NumericAxis)(
             *own,
             is_cast and index not in self.sample.numbers_in_text,
-            counts_infinite=not is_cut and bool(np.isinf(column.values).any()),
+            counts_infinite=not self._is_cut(index)
+            and bool(np.isinf(column.values).any()),
             columns=self.sample.columns_of(index),
             cycle=cycle,
             is_discrete=reported is None and ordered.lies_on(edges),
@@ -133,18 +150,11 @@ class GridBuilder:
         if index in self.custom:
             return custom_edges(self.custom[index], column, self.name_of(index))
         is_auto = isinstance(self.resolution, str)
-        if is_auto:
-            n_intervals = auto_intervals(len(ordered), order == 2, self.is_steady)
-            if (
-                self.is_steady
-                and self.grid != "uniform"
-                and ordered.has_few(_FEW_VALUES)
-            ):
-                n_intervals = _FEW_VALUES  # such as hours, which deserve a cell each
-        else:
-            n_intervals = int(self.resolution) - 1
+        n_intervals = self._n_intervals(len(ordered), order)
         if self.grid == "uniform":
             return ordered.uniform_edges(n_intervals)
+        if is_auto and self.is_steady and ordered.has_few(_FEW_VALUES):
+            n_intervals = _FEW_VALUES  # such as hours, which deserve a cell each
         edges = ordered.quantile_edges(n_intervals, spend_ties=is_auto)
         if self.is_steady and 4 * len(edges) <= n_intervals:
             # Ties have left next to nothing of the size that was asked for.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,19 +11,26 @@ import numpy as np
 import pandas as pd
 
 from .._data.column import Column, as_numbers, read_column
+from .._data.thinning import thinned
 from .._limits import MAX_GRID_VALUES, check_limit
 
 # Cumulative weights carry rounding, which must not push a quantile to the next value.
 _SLACK = 1e-12
+_MOST_INTERVALS = 200
 
 
 def auto_intervals(n_rows: int, for_pair: bool, is_steady: bool) -> int:
     """The default grid size; ``benchmarks/grid_size.py`` has the evidence."""
     if for_pair:
         return int(np.clip(round(1.2 * n_rows ** (1 / 3)), 4, 30))
-    published = int(np.clip(round(3 * n_rows**0.4), 15, 200))
+    published = int(np.clip(round(3 * n_rows**0.4), 15, _MOST_INTERVALS))
     # Windows keep a fine grid steady. Each interval needs a few rows to show its noise.
-    return max(published, min(n_rows // 3, 200)) if is_steady else published
+    finest = min(n_rows // 3, _MOST_INTERVALS)
+    return max(published, finest) if is_steady else published
+
+
+def equal_shares(n_intervals: int) -> np.ndarray:
+    return np.arange(n_intervals + 1) / n_intervals
 
 
 @dataclass(frozen=True)
@@ -31,25 +39,38 @@ class SortedColumn:
 
     values: np.ndarray
     weights: np.ndarray | None
+    # If some values stand for several rows: how many rows there are.
+    n_rows: int | None = None
 
     @classmethod
-    def of(cls, column: Column, weights: np.ndarray | None) -> SortedColumn:
-        values = column.values
+    def of(
+        cls,
+        column: Column,
+        weights: np.ndarray | None,
+        wanted: Callable[[int], np.ndarray] | None = None,
+    ) -> SortedColumn:
+        """`wanted` gives, for a number of rows, all shares whose quantiles matter.
+
+        A column without heavy ties is then exact only around those and in its tails.
+        """
+        values, is_used = column.values, np.isfinite(column.values)
         if column.missing is not None:
-            values = values[~column.missing]
-            weights = None if weights is None else weights[~column.missing]
+            is_used &= ~column.missing
+        if not is_used.all():
+            values = values[is_used]
+            weights = None if weights is None else weights[is_used]
+        if wanted and len(values):
+            # The outer intervals stay whole, for `with_finer_tails`.
+            shares, n_outer = wanted(len(values)), len(values) // _MOST_INTERVALS
+            if few := thinned(values, weights, shares, n_outer, 0.9 / len(shares)):
+                return cls(values[few[0]], few[1], len(values))
         if weights is None:
-            ordered = cls(np.sort(values), None)
-        else:
-            order = np.argsort(values)
-            ordered = cls(values[order], weights[order])
-        if values.dtype.kind != "f":
-            return ordered
-        largest = np.finfo(values.dtype).max
-        return ordered.between(-largest, largest)
+            return cls(np.sort(values), None)
+        order = np.argsort(values)
+        return cls(values[order], weights[order])
 
     def __len__(self) -> int:
-        return len(self.values)
+        return self.n_rows or len(self.values)
 
     @cached_property
     def _cumulative(self) -> np.ndarray | None:
@@ -69,7 +90,7 @@ class SortedColumn:
             at = np.ceil(reach * len(self)).astype(np.intp) - 1
         else:
             at = self._cumulative.searchsorted(reach * self._cumulative[-1])
-        return self.values[np.where(shares >= 1, len(self) - 1, at.clip(0))]
+        return self.values[np.where(shares >= 1, -1, at.clip(0))]
 
     def has_few(self, n_values: int) -> bool:
         """Whether there are at most so many distinct values, mostly in several rows."""
@@ -93,7 +114,7 @@ class SortedColumn:
         is_new = self.values[1:] != self.values[:-1]
         if np.count_nonzero(is_new) <= n_intervals:
             return self.values[np.append(True, is_new)]
-        shares = np.arange(n_intervals + 1) / n_intervals
+        shares = equal_shares(n_intervals)
         edges = np.unique(self.quantiles(shares))
         if not spend_ties or len(edges) > n_intervals:
             return edges

@@ -83,13 +83,11 @@ def _first_component_order(profiles: np.ndarray) -> np.ndarray:
 
 def _quantile_bins(column: Column, weights: np.ndarray | None) -> np.ndarray:
     """Bin 0 up to the minimum, then one per quantile. The last bin is not finite."""
-    ordered = SortedColumn.of(column, weights)
+    ordered = SortedColumn.of(column, weights, _ecdf_shares)
     bins = np.full(len(column.values), _N_QUANTILES)
     if not len(ordered):
         return bins
-    # An ECDF is the same at an interpolated quantile as at the value just below it.
-    ranks = (len(ordered) - 1) * np.arange(_N_QUANTILES) // (_N_QUANTILES - 1)
-    edges = as_numbers(np.unique(ordered.quantiles((ranks + 1) / len(ordered))))
+    edges = as_numbers(np.unique(ordered.quantiles(_ecdf_shares(len(ordered)))))
     numbers = as_numbers(column.values)
     kept = numbers >= as_numbers(ordered.values[:1])
     kept &= numbers <= edges[-1]
@@ -98,6 +96,12 @@ def _quantile_bins(column: Column, weights: np.ndarray | None) -> np.ndarray:
     numbers = numbers[kept].clip(edges[0])
     bins[kept] = Intervals(edges).find(numbers) + (numbers > edges[0])
     return bins
+
+
+def _ecdf_shares(n_rows: int) -> np.ndarray:
+    """An ECDF is the same at an interpolated quantile as at the value just below it."""
+    ranks = (n_rows - 1) * np.arange(_N_QUANTILES) // (_N_QUANTILES - 1)
+    return (ranks + 1) / n_rows
 
 
 def _cross_table(

@@ -16,7 +16,7 @@ from .base import Answers, Placements, Predictor, stop_shape
 from .encoding import Encoding
 
 # A block this size fits the processor's cache, and is long enough for threads to gain.
-_BLOCK_VALUES = 200_000
+_BLOCK_VALUES = 400_000
 # Subtracting a larger term from the sum would cost the others their digits.
 _MAX_TERM = 1e6
 
@@ -30,6 +30,7 @@ class AdditivePredictor(Predictor):
         is_viewed = is_floats and not encoding.steps
         self.row_bytes = 8 * len(stage.offset) + encoding.row_bytes * (not is_viewed)
         self.fixed = encoding.fixed
+        self.n_outputs = len(stage.finish(np.zeros((1, len(stage.offset)))))
         # For each axis, its term at each grid point.
         self.tables = {}
         for key, (columns, donor) in encoding.grids.items():
@@ -55,11 +56,9 @@ class AdditivePredictor(Predictor):
         buffers = np.empty((3, size, total.shape[1]))
         for placements in placed:
             own = [self._own_values(matrix, placement) for placement in placements]
-            parts = [
-                self._block(placements, own, total[rows], rows, buffers)
-                for rows in blocks
-            ]
-            result = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+            result = np.empty((*stop_shape(placements), self.n_outputs, len(batch)))
+            for rows in blocks:
+                self._block(placements, own, total, rows, buffers, result[..., rows])
             yield placements, self.response.rescale(result)
 
     def _own_values(self, matrix: Any, placement: Placement) -> Any:
@@ -76,8 +75,10 @@ class AdditivePredictor(Predictor):
         total: np.ndarray,
         rows: slice,
         buffers: np.ndarray,
-    ) -> np.ndarray:
-        stage, (rest, *spare) = self.stage, buffers[:, : len(total)]
+        out: np.ndarray,
+    ) -> None:
+        stage, total = self.stage, total[rows]
+        rest, *spare = buffers[:, : len(total)]
         if not placements:
             rest[:] = total
         stops = []
@@ -90,22 +91,20 @@ class AdditivePredictor(Predictor):
                 own_stops.append((table, points, staying, stage.lift(term[staying])))
             stops.append(own_stops)
             total = np.subtract(total, term, out=rest)
-        outputs = np.array(self._finish(stage.lift(rest), stops, spare))
-        return outputs.reshape(*stop_shape(placements), *outputs.shape[1:])
+        self._finish(stage.lift(rest), stops, spare, out)
 
     def _finish(
-        self, state: np.ndarray, stops: list[Any], spare: list[np.ndarray]
-    ) -> list[np.ndarray]:
-        """The output for each combination of the remaining axes' stops."""
+        self, state: np.ndarray, stops: list[Any], spare: Any, out: np.ndarray
+    ) -> None:
+        """Write the output for each combination of the remaining axes' stops."""
         if not stops:
-            return [self.stage.finish(state).copy()]
-        outputs = []
-        for table, points, staying, own_terms in stops[0]:
+            out[:] = self.stage.finish(state)
+            return
+        for (table, points, staying, own_terms), own in zip(stops[0], out, strict=True):
             term = table.take(points, axis=0, out=spare[0], mode="clip")
             term[staying] = own_terms
             joined = self.stage.join(term, state, out=term)
-            outputs += self._finish(joined, stops[1:], spare[1:])
-        return outputs
+            self._finish(joined, stops[1:], spare[1:], own)
 
 
 def _columns(matrix: Any, columns: np.ndarray) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.keys import random_order, row_keys
+from .._data.keys import row_keys
 from .._data.sample import Sample
 from .._grid.axis import Term
 from .._grid.placing import Pinned, place_rows
@@ -68,10 +68,6 @@ class Scanner:
     @cached_property
     def row_keys(self) -> np.ndarray:
         return row_keys(self.sample)
-
-    @cached_property
-    def random_order(self) -> np.ndarray:
-        return random_order(self.sample, self.row_keys)
 
     def relabelled(self, **labels: Any) -> "Scanner":
         """A scanner of the same rows, with other groups or units."""

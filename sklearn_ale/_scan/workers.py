@@ -1,11 +1,10 @@
-"""How many workers to use, and how to keep them from crowding the cores."""
+"""How many workers to use, and how to hand them their work."""
 
 import pickle
-import threading
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
-from functools import cached_property, lru_cache, partial
+from contextlib import ExitStack
+from functools import lru_cache, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -13,11 +12,12 @@ import joblib
 import numpy as np
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import ThreadpoolController, threadpool_limits
+from threadpoolctl import threadpool_limits
 
 from .._data.sample import Sample
 from .._models.adapter import adapter_for
 from .._models.walk import flatten, walk
+from .._threads import in_threads, pool_size
 
 # Below this many values, starting threads costs more than they save.
 _WORTH_THREADS = 200_000
@@ -46,7 +46,7 @@ class Workers:
         if n_jobs is None:
             if calls_model or n_values < _WORTH_THREADS:
                 return 1
-            return self._pool_size(own) if isinstance(own, str) else own
+            return pool_size(own) if isinstance(own, str) else own
         count = backend.effective_n_jobs(n_jobs)
         if calls_model and isinstance(own, int) and own > 1:
             # The model starts these threads itself, so no limit of ours reaches them.
@@ -73,15 +73,11 @@ class Workers:
             if count == 1:
                 results = (function(*shared, item) for item in items)
             elif "backend" in hints or _uses_threads(backend):
-                share = max(joblib.cpu_count() // count, 1)
-                stack.enter_context(_blas_limit(partial(self._limit, "blas", share)))
-                task = partial(self._in_thread, share, function, *shared)
-                results = _parallel(task, [], items, count, hints)
+                results = in_threads(partial(function, *shared), items, count)
             else:
                 packed = [self._pack(own, backend) for own in shared]
-                results = _parallel(
-                    partial(_unpacked, function), packed, items, count, hints
-                )
+                task = partial(_unpacked, function)
+                results = _in_processes(task, packed, items, count, hints)
             stack.callback(results.close)
             if self.verbose:
                 from tqdm import tqdm  # plain text, which works in notebooks too
@@ -104,24 +100,6 @@ class Workers:
         return list(
             self.run(function, [], columns, len(columns), count, backend="threading")
         )
-
-    @cached_property
-    def _pools(self) -> ThreadpoolController:
-        return ThreadpoolController()
-
-    def _pool_size(self, api: str) -> int:
-        sizes = [
-            pool["num_threads"] for pool in self._pools.select(user_api=api).info()
-        ]
-        return min([joblib.cpu_count(), *sizes])
-
-    def _limit(self, api: str, n_threads: int) -> Any:
-        limit = min(n_threads, self._pool_size(api))
-        return self._pools.select(user_api=api).limit(limits=limit)
-
-    def _in_thread(self, share: int, function: Any, *arguments: Any) -> Any:
-        with self._limit("openmp", share):  # its setting is per thread
-            return function(*arguments)
 
     def _pack(self, value: Any, backend: Any) -> Any:
         """Pickle once per call. joblib sends a large array once to each worker."""
@@ -148,12 +126,12 @@ def _most_threads(models: list[Any]) -> int | str:
     return next((own for own in counts if isinstance(own, str)), None) or max(counts)
 
 
-def _parallel(
+def _in_processes(
     function: Any, shared: list[Any], items: Iterable[Any], count: int, hints: Any
 ) -> Generator[Any, None, None]:
     tasks = (delayed(function)(*shared, item) for item in items)
     backend = get_active_backend(prefer=hints.get("prefer"))[0]
-    if "backend" not in hints and not backend.supports_return_generator:
+    if not backend.supports_return_generator:
         # That is multiprocessing, and OpenMP's threads hang in a forked process.
         tasks = (delayed(_alone)(function, *shared, item) for item in items)
         yield from Parallel(count, batch_size=1, **hints)(tasks)
@@ -183,21 +161,3 @@ _unpickle = lru_cache(maxsize=2)(pickle.loads)
 
 def _uses_threads(backend: Any) -> bool:
     return bool(getattr(backend, "uses_threads", False))
-
-
-_blas_lock = threading.Lock()
-_blas_users: list[Any] = []
-
-
-@contextmanager
-def _blas_limit(apply: Callable[[], Any]) -> Iterator[None]:
-    """BLAS has one setting per process. Of overlapping calls, the last restores it."""
-    with _blas_lock:
-        _blas_users.append(_blas_users[0] if _blas_users else apply())
-    try:
-        yield
-    finally:
-        with _blas_lock:
-            limiter = _blas_users.pop()
-            if not _blas_users:
-                limiter.restore_original_limits()

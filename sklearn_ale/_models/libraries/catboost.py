@@ -1,6 +1,5 @@
-"""CatBoost. Its symmetric trees are read from its JSON, if all features are numbers."""
+"""CatBoost. Its symmetric trees are read, if all features are numbers."""
 
-import json
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 
 from ..._data.table import Table
 from ..adapter import Adapter, Unsupported, exact_name
+from ..flatbuffers import Record
 from ..forest import Forest
 from ..inputs import InputEncoder
 from ..links import Link, identity, logistic, pick_link
@@ -33,6 +33,11 @@ _ROUNDS: tuple[str, ...] = (
     "eta",
 )
 _ROUNDS += ("early_stopping", "use_best_model", "eval_fraction", "learning_rate")
+# Positions of fields in its schema: of the model, of its trees, and of a feature.
+_TREES = 1
+_SPLITS, _DEPTHS, _FEATURES, _LEAVES, _UNEVEN_NODES = 1, 2, 5, 8, 10
+_BORDERS, _NAN_RULE = 3, 5
+_NAN_IS_LARGEST = 2
 
 
 class CatBoost(Adapter):
@@ -63,57 +68,54 @@ class CatBoost(Adapter):
 
     def tree_seconds(self, model: Any) -> tuple[float, float] | None:
         is_known = exact_name(model) in ("CatBoostRegressor", "CatBoostClassifier")
-        return (
-            (1e-9 * model.tree_count_, 2e-4 * model.tree_count_) if is_known else None
-        )
+        n_trees = model.tree_count_
+        return (1e-9 * n_trees, 1e-5 * n_trees) if is_known else None
 
     def read_trees(self, model: Any, source: str, example: Table) -> Forest:
         with TemporaryDirectory() as folder:  # it writes only to files
-            model.save_model(path := Path(folder) / "model.json", format="json")
-            stored = json.loads(path.read_text(encoding="utf-8"))
-        if (
-            "oblivious_trees" not in stored
-            or len(stored["features_info"]["float_features"]) != example.n_columns
-        ):
+            model.save_model(path := Path(folder) / "model.cbm")
+            # The buffer follows the format's name and its own length.
+            trees = Record.root(path.read_bytes()[8:]).record(_TREES)
+        is_numeric = len(trees.records(_FEATURES)) == example.n_columns
+        if not is_numeric or len(trees.array(_UNEVEN_NODES, "<u4")):
             raise Unsupported(
                 "CatBoost is supported only with numbers and symmetric trees"
             )
-        scale, bias = stored["scale_and_bias"]
+        scale, bias = model.get_scale_and_bias()
         loss = model.get_all_params()["loss_function"].partition(":")[0]
-        forest = _collect(
-            stored["oblivious_trees"], stored["features_info"]["float_features"], scale
-        )
-        link, offset = (
+        forest, link = (
+            _collect(trees, scale),
             pick_link(source, _LINKS.get(loss), model),
-            np.zeros(forest.values.shape[1]) + bias,
         )
+        offset = np.zeros(forest.values.shape[1]) + bias
         return forest.finish(0, offset, link, InputEncoder(np.float32))
 
 
 ADAPTER = CatBoost()
 
 
-def _collect(trees: list[Any], features: list[Any], scale: float) -> Forest:
+def _collect(trees: Record, scale: float) -> Forest:
     """Each level of a tree has one split, and the last level's is the lowest bit."""
-    depths = np.array([len(tree["splits"] or ()) for tree in trees])
-    forest = Forest(2 ** (depths + 1) - 1, len(trees[0]["leaf_values"]) >> depths[0])
-    tree_of = np.repeat(np.arange(len(trees)), np.diff(forest.roots))
+    depths, leaves = trees.array(_DEPTHS, "<i4"), trees.array(_LEAVES, "<f8")
+    leaves = leaves.reshape((2**depths).sum(), -1)
+    forest = Forest(2 ** (depths + 1) - 1, leaves.shape[1])
+    tree_of = np.repeat(np.arange(len(depths)), np.diff(forest.roots))
     node = np.arange(len(tree_of)) - forest.roots[tree_of]
     level = np.frexp(node + 1)[1] - 1
     is_split = level < depths[tree_of]
-    splits = [own for tree in trees for own in tree["splits"] or ()]
-    at = (np.cumsum(depths)[tree_of] - 1 - level)[is_split]
-    columns = np.array([own["float_feature_index"] for own in splits], dtype=np.intp)[
-        at
-    ]
-    nan_left = np.array([own["nan_value_treatment"] != "AsTrue" for own in features])
+
+    # A split is a position among the borders of all features, end to end.
+    splits = trees.array(_SPLITS, "<i4")
+    splits = splits[(np.cumsum(depths)[tree_of] - 1 - level)[is_split]]
+    features = trees.records(_FEATURES)
+    borders = [own.array(_BORDERS, "<f4") for own in features]
+    columns = np.repeat(np.arange(len(features)), list(map(len, borders)))[splits]
+    nan_left = np.array([own.byte(_NAN_RULE) != _NAN_IS_LARGEST for own in features])
+
     nodes, forest.is_symmetric = forest.nodes, True
     nodes[:], forest.values[:] = (0, -1, 0, 0, 0), 0
     nodes["left"], nodes["right"] = 2 * node + 1, 2 * node + 2
-    nodes["threshold"][is_split] = np.array(
-        [own["border"] for own in splits], np.float32
-    )[at]
+    nodes["threshold"][is_split] = np.concatenate(borders)[splits]
     nodes["feature"][is_split], nodes["rule"][is_split] = columns, nan_left[columns]
-    leaves = np.concatenate([tree["leaf_values"] for tree in trees])
-    forest.values[~is_split] = scale * leaves.reshape(-1, forest.values.shape[1])
+    forest.values[~is_split] = scale * leaves
     return forest

@@ -1,0 +1,87 @@
+"""Threads of our own, which share the cores with those of BLAS and OpenMP."""
+
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+import joblib
+from sklearn import config_context, get_config
+from threadpoolctl import ThreadpoolController
+
+_blas_lock = threading.Lock()
+_blas_users: list[Any] = []
+
+
+def in_threads(
+    function: Callable[[Any], Any], items: Iterable[Any], count: int
+) -> Generator[Any, None, None]:
+    """`map` on `count` threads, which take only a few items ahead of the caller.
+
+    joblib looks for results every 10 ms, which is longer than many passes take.
+    """
+    share, config = max(joblib.cpu_count() // count, 1), get_config()
+
+    def task(item: Any) -> Any:
+        # These three settings are per thread.
+        with (
+            config_context(**config),
+            joblib.parallel_config("threading"),
+            _limit("openmp", share),
+        ):
+            return function(item)
+
+    pool = ThreadPoolExecutor(count)
+    waiting: deque[Future[Any]] = deque()
+    with _blas_limit(share):
+        try:
+            for item in items:
+                waiting.append(pool.submit(task, item))
+                if len(waiting) > 2 * count:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def on_few_rows() -> Iterator[None]:
+    """Keep a model to one thread. Others would hold it up, and then spin on a core."""
+    with joblib.parallel_config("sequential"), _blas_limit(1), _limit("openmp", 1):
+        yield
+
+
+def pool_size(api: str) -> int:
+    """The threads that "blas" or "openmp" would use now."""
+    sizes = [pool["num_threads"] for pool in _pools(api, len(sys.modules)).info()]
+    return min([joblib.cpu_count(), *sizes])
+
+
+@lru_cache(maxsize=2)
+def _pools(api: str, n_modules: int) -> ThreadpoolController:
+    """The search for them is slow, and need only be repeated after an import."""
+    return ThreadpoolController().select(user_api=api)
+
+
+def _limit(api: str, n_threads: int) -> Any:
+    pools = _pools(api, len(sys.modules))
+    return pools.limit(limits=min(n_threads, pool_size(api)))
+
+
+@contextmanager
+def _blas_limit(n_threads: int) -> Iterator[None]:
+    """BLAS has one setting per process. Of overlapping calls, the last restores it."""
+    with _blas_lock:
+        _blas_users.append(_blas_users[0] if _blas_users else _limit("blas", n_threads))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            limiter = _blas_users.pop()
+            if not _blas_users:
+                limiter.restore_original_limits()
