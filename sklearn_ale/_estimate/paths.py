@@ -47,7 +47,7 @@ def heterogeneity(
 def _evened(
     effects: RowEffects, counts: np.ndarray, size: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each step with rows: `size` of its local effects by weight, and its weight."""
+    """For each step with rows: `size` local effects by weight, and that weight."""
     order = np.argsort(effects.steps.astype(np.int16), kind="stable")
     below = np.append(0, np.cumsum(effects.weights[effects.rows[order]]))
     ends = np.append(0, np.cumsum(counts))

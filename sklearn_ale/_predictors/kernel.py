@@ -45,6 +45,7 @@ class Work(NamedTuple):
     forks: Any  # (variant + 1, row + 1, 2): variant and node; the last row is scratch
     n_forks: Any  # (row + 1,)
     forked: Any  # (2, row + 1): two lists of rows
+    flags: Any  # a byte for each row, in whole words of eight
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
@@ -182,28 +183,36 @@ def _descend_by_level(nodes: Any, n_rows: Any, rows: Rows, work: Work) -> None:
 
     No row has to be sorted then, and the processor takes many in one instruction.
     """
-    at, is_unsure, first = work.leaf, work.order[0], _index(0)
+    at, is_unsure, first = work.leaf, work.flags.view(np.uint8), _index(0)
     for row in range(n_rows):
         at[row] = 0
     while nodes[first].feature >= 0:
         span = rows.span[_index(nodes[first].feature)].reshape(2 * len(at))
         limit = np.float32(nodes[first].threshold)
         for row in range(n_rows):
-            right = np.uint32(span[row + row] > limit)
-            is_unsure[row] = ~(
-                right | np.uint32(span[row + row + _ONE] < limit)
-            ) & np.uint32(1)
-            at[row] += at[row] + np.uint32(1) + right
-        n_unsure = _index(0)
-        for row in range(n_rows):
-            if is_unsure[row]:
-                work.forked[0, n_unsure] = row
-                n_unsure += _ONE
-        for i in range(n_unsure):
+            right = span[row + row] > limit
+            is_unsure[row] = not (right | (span[row + row + _ONE] < limit))
+            at[row] += at[row] + np.uint32(1) + np.uint32(right)
+        for i in range(_list_flagged(n_rows, work)):
             row = work.forked[0, i]
             node = nodes[at[row] >> 1]
             at[row] = _child(node, _fork(node, row, rows, work, row))
         first += first + _ONE
+
+
+@_inlined
+def _list_flagged(n_rows: Any, work: Work) -> Any:
+    """List the flagged rows and count them. They are few, so we look at words."""
+    flags, (listed, words) = work.flags.view(np.uint8), (work.forked[0], work.forked[1])
+    eight, n_words, n_listed = _index(8), _index(0), _index(0)
+    for word in range((n_rows + eight - _ONE) // eight):
+        words[n_words] = word
+        n_words += _index(work.flags[word] != 0)
+    for i in range(n_words):
+        for row in range(words[i] * eight, min((words[i] + _ONE) * eight, n_rows)):
+            listed[n_listed] = row
+            n_listed += _index(flags[row])
+    return n_listed
 
 
 @_inlined

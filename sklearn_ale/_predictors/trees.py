@@ -17,7 +17,9 @@ from .encoding import Encoding, layers
 
 # With more inputs than this, it pays to drop those that no tree reads.
 _WIDE = 32
-_BLOCK_ROWS = (1_536, 7_000)
+_BLOCK_ROWS = (1_536, 3_200)
+# Rows are alike if they agree on so many splits of the first tree.
+_SHARED_SPLITS = 11
 
 
 class TreePredictor(Predictor):
@@ -46,11 +48,16 @@ class TreePredictor(Predictor):
         placed = list(placed)
         encoded = self.encoding.transform(batch.table)
         own, walk_of = self.forest.encode(encoded, self.inputs, self.read), {}
+        order: Any = slice(None)
+        back = order
+        if len(own) and len(batch) > self.block_rows > _BLOCK_ROWS[0]:
+            order = _alike_together(self.forest, own)
+            own, back = own.take(order, axis=1), np.argsort(order)
         for layer in layers([{p.axis.index: p for p in term} for term in placed]):
-            walk = _Walk(self, own, [placed[i] for i in layer])
+            walk = _Walk(self, own, order, [placed[i] for i in layer])
             walk_of.update(dict.fromkeys(layer, walk))
         for i, placements in enumerate(placed):
-            margins = walk_of[i].margins(placements)
+            margins = walk_of[i].margins(placements)[..., back]
             yield placements, self.response.rescale(self.forest.link(margins))
 
 
@@ -58,8 +65,13 @@ class _Walk:
     """One run of the kernel, for terms that move each column in only one way."""
 
     def __init__(
-        self, predictor: TreePredictor, own: np.ndarray, placed: list[Placements]
+        self,
+        predictor: TreePredictor,
+        own: np.ndarray,
+        order: Any,
+        placed: list[Placements],
     ) -> None:
+        """`own` has the rows of the batch in that `order`, and so have the results."""
         forest, n_rows = predictor.forest, own.shape[1]
         placements = list(dict.fromkeys(p for term in placed for p in term))
         self.number = {placement: i for i, placement in enumerate(placements)}
@@ -77,7 +89,7 @@ class _Walk:
                 forest.first_output,
                 forest.is_symmetric,
             ),
-            *_kernel_inputs(predictor, own, placements),
+            *_kernel_inputs(predictor, own, order, placements),
             self.base,
             self.single,
             (self.double, self.slot_of) if len(self.double) else None,
@@ -118,7 +130,7 @@ class _Walk:
 
 
 def _kernel_inputs(
-    predictor: TreePredictor, own: np.ndarray, placements: list[Placement]
+    predictor: TreePredictor, own: np.ndarray, order: Any, placements: list[Placement]
 ) -> tuple[kernel.Batch, kernel.Rows, kernel.Work]:
     n_columns, n_rows = own.shape
     owner = np.full(n_columns, -1, dtype=np.int32)
@@ -129,8 +141,9 @@ def _kernel_inputs(
         columns, grid = predictor.grids[placement.axis.key]
         owner[columns] = number
         starts[columns] = size + grid.shape[1] * np.arange(len(columns))
-        stops[number, 0] = placement.stops[0]
-        stops[number, 1] = placement.stops[-1] if len(placement.stops) > 1 else STAY
+        stops[number, 0] = placement.stops[0][order]
+        has_second = len(placement.stops) > 1
+        stops[number, 1] = placement.stops[-1][order] if has_second else STAY
         grids.append(grid.ravel())
         size += grid.size
     # A view of the user's data may be read-only, which numba would compile anew for.
@@ -151,8 +164,22 @@ def _kernel_inputs(
             forks=np.empty((2 * len(placements) + 1, block + 1, 2), dtype=np.int32),
             n_forks=np.zeros(block + 1, dtype=np.int32),
             forked=np.empty((2, block + 1), dtype=np.uint32),
+            flags=np.zeros(block // 8 + 1, dtype=np.uint64),
         ),
     )
+
+
+def _alike_together(forest: Forest, own: np.ndarray) -> np.ndarray:
+    """An order of the rows in which each block reaches only a part of a large tree."""
+    rows, at = np.arange(own.shape[1]), np.zeros(own.shape[1], dtype=np.uint32)
+    path = np.zeros(len(rows), dtype=np.uint16)
+    for _ in range(_SHARED_SPLITS):
+        node = forest.nodes.take(at)
+        values = own.take(node["feature"].clip(0) * np.intp(len(rows)) + rows)
+        is_right = values > node["threshold"]
+        child = np.where(is_right, node["right"], node["left"])
+        at, path = np.where(node["feature"] < 0, at, child), 2 * path + is_right
+    return np.argsort(path, kind="stable")
 
 
 def _drop_unread(forest: Forest) -> np.ndarray:

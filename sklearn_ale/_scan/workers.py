@@ -21,6 +21,8 @@ from .._threads import in_threads, pool_size
 
 # Below this many values, starting threads costs more than they save.
 _WORTH_THREADS = 200_000
+# Operations on shorter columns end before another thread has woken up.
+_LONG_COLUMN = 80_000
 _COLUMN_BYTES = 64_000_000
 
 
@@ -90,7 +92,7 @@ class Workers:
     def map_columns(self, sample: Sample, function: Any, columns: Any) -> Iterable[Any]:
         """`map` for work on whole columns, which stays in this process."""
         n_values = len(sample) * len(columns)
-        if n_values < _WORTH_THREADS:
+        if len(sample) < _LONG_COLUMN:
             return map(function, columns)
         # Each thread holds a few copies of a column, which must stay small beside X.
         thread_bytes = len(sample) * (26 if sample.weights is None else 64)

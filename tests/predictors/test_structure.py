@@ -329,6 +329,13 @@ def test_wide_sparse_input(model, path, numba):
 @pytest.mark.filterwarnings(
     "ignore:X does not have valid feature names", "ignore:.*eval_set"
 )
+def test_large_trees_take_their_rows_in_another_order(numba):
+    X = correlated(7000, 3)
+    y = np.sin(3 * X[:, 0]) + X[:, 1] * X[:, 2]
+    model = ensemble.RandomForestRegressor(2, random_state=0).fit(X, y)
+    assert_paths_agree(model, X, "trees", rule="aleplot")
+
+
 def test_boosting_stops_at_the_best_iteration(numba):
     X, noise = correlated(), correlated(seed=1)[:, 0]
     held_out = [(X[200:], X[200:, 0])]

@@ -14,6 +14,14 @@ from ...links import Link, doubled_logistic, identity, logistic, pick_link, vote
 
 _FORESTS = ("DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees")
 _SPLIT_BY_SET, _SPLIT_BY_HASH = 1, 2
+# In the order of our own nodes' fields, so that one cast copies them all.
+_NODE_FIELDS = [
+    "threshold",
+    "feature",
+    "missing_go_to_left",
+    "left_child",
+    "right_child",
+]
 _LINKS: dict[str, Link] = {
     "squared_error": identity,
     "absolute_error": identity,
@@ -132,14 +140,9 @@ def _collect(trees: list[Any], scale: float) -> Forest:
     forest = Forest([tree.node_count for tree in trees], trees[0].value[0].size)
     for i, tree in enumerate(trees):
         nodes = tree.__getstate__()["nodes"]
-        forest.set_nodes(
-            forest.span(i),
-            tree.value * scale,
-            threshold=nodes["threshold"],
-            feature=nodes["feature"],
-            rule=nodes["missing_go_to_left"],
-            left=nodes["left_child"],
-            right=nodes["right_child"],
+        forest.nodes[forest.span(i)] = nodes[_NODE_FIELDS]
+        np.multiply(
+            tree.value.reshape(len(nodes), -1), scale, forest.values[forest.span(i)]
         )
         if "split_kind" in nodes.dtype.names and tree._n_categories.max() >= 0:
             if np.any(nodes["split_kind"] == _SPLIT_BY_HASH):
