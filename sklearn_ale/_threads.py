@@ -5,13 +5,16 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import Any
 
 import joblib
 from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
+
+# A job of fewer rows is too short to search for the pools of threads.
+_MANY_ROWS = 5_000
 
 _blas_lock = threading.Lock()
 _blas_users: list[Any] = []
@@ -50,27 +53,35 @@ def in_threads(
 
 
 @contextmanager
-def on_few_rows() -> Iterator[None]:
-    """Keep a model to one thread. Others would hold it up, and then spin on a core."""
-    with joblib.parallel_config("sequential"), _blas_limit(1), _limit("openmp", 1):
+def on_few_of(n_rows: int) -> Iterator[None]:
+    """For calling a model on a few of so many rows, where workers would hold it up."""
+    with joblib.parallel_config("sequential"), ExitStack() as stack:
+        if n_rows >= _MANY_ROWS:  # once woken, these spin on cores that ours will need
+            stack.enter_context(_blas_limit(1))
+            stack.enter_context(_limit("openmp", 1))
         yield
 
 
 def pool_size(api: str) -> int:
     """The threads that "blas" or "openmp" would use now."""
-    sizes = [pool["num_threads"] for pool in _pools(api, len(sys.modules)).info()]
+    sizes = [pool["num_threads"] for pool in _pools(api).info()]
     return min([joblib.cpu_count(), *sizes])
 
 
-@lru_cache(maxsize=2)
-def _pools(api: str, n_modules: int) -> ThreadpoolController:
+def _pools(api: str) -> ThreadpoolController:
+    return _all_pools(len(sys.modules)).select(user_api=api)
+
+
+@lru_cache(maxsize=1)
+def _all_pools(n_modules: int) -> ThreadpoolController:
     """The search for them is slow, and need only be repeated after an import."""
-    return ThreadpoolController().select(user_api=api)
+    return ThreadpoolController()
 
 
 def _limit(api: str, n_threads: int) -> Any:
-    pools = _pools(api, len(sys.modules))
-    return pools.limit(limits=min(n_threads, pool_size(api)))
+    """Lower a pool to `n_threads`. One that the user has made smaller stays so."""
+    limit = 1 if n_threads == 1 else min(n_threads, pool_size(api))
+    return _pools(api).limit(limits=limit)
 
 
 @contextmanager

@@ -9,9 +9,12 @@ _CELLS_PER_SHARE, _FEWEST_CELLS = 16, 8_192
 _SLACK = 1e-11
 
 
-def in_order(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """The positions of rows by value. Equal values go by their weight."""
-    return np.argsort(values) if weights is None else np.lexsort([weights, values])
+def in_order(values: np.ndarray, second: np.ndarray | None) -> np.ndarray:
+    """The positions of rows by value. Equal values go by the `second`."""
+    order = np.argsort(values)
+    if second is None or (values[order[1:]] != values[order[:-1]]).all():
+        return order
+    return np.lexsort([second, values])
 
 
 def thinned(

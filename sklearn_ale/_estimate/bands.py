@@ -122,6 +122,8 @@ def _unseen_variance(
         return np.zeros_like(estimate.cell_std)
     if not has_spread.any():
         return is_lone * estimate.cell_mean[:, is_lone].var(axis=1, keepdims=True)
+    if estimate.cell_std.max() <= estimate.tally.rounding / 100:  # all rows agree
+        return np.zeros_like(estimate.cell_std)
     nearest = estimate.cells.nearest(has_spread, is_lone)
     return is_lone * ((estimate.cell_std**2 * inflation) @ nearest.T)
 

@@ -65,7 +65,7 @@ def _at_points(
     if estimate.fill is not None:
         means = means @ estimate.fill.T
     if borrowed := estimate.borrowed:
-        own = folds[np.unique(borrowed.windows.rows)]
+        own = folds[borrowed.windows.distinct[1]]
         where, shape = (own, np.arange(len(own))), (len(parts), len(own))
         by_fold = (
             sparse.csr_array((np.ones(len(own)), where), shape)

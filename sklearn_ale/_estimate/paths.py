@@ -22,8 +22,9 @@ def heterogeneity(
 ) -> np.ndarray:
     """The root of the mean variance of the rows' curves less their mean curve.
 
-    `scores` has the features as centred ranks or indicators, (n_scores, n_rows), and
-    `is_other` marks those that are not of the explained one.
+    `scores` has the features as centred ranks or indicators and then the sizes of
+    those, (2, n_scores, n_rows). `is_other` marks the ones that are not of the
+    explained one.
     """
     counts = np.bincount(effects.steps, minlength=effects.n_steps)
     if not len(steps := np.flatnonzero(counts)) or not effects.weights.any():
@@ -35,7 +36,7 @@ def heterogeneity(
     spread = effects.spread()[np.ix_(steps, steps)]
     if is_other.any():
         rows = effects.rows[picks]
-        likely = scores[_likely(local, rows, scores.T, is_other)].take(rows, axis=1)
+        likely = scores[0, _likely(local, rows, scores, is_other)].take(rows, axis=1)
         local = _in_paths(
             local, _candidates(local, likely.astype(np.float64), spread), spread
         )
@@ -85,15 +86,12 @@ def _likely(
         return np.flatnonzero(is_other)
     sizes = abs(local).sum(axis=0, keepdims=True)
     signals = np.concatenate([local, sizes - sizes.mean(axis=2, keepdims=True)])
-    flat = (rows + len(scores) * np.arange(len(rows))[:, None]).ravel()
-    by_row = sum_by(
-        flat,
-        signals.reshape(len(signals), -1) / (sizes.max() or 1),
-        len(rows) * len(scores),
-    )
-    by_row = by_row.reshape(-1, len(scores)).astype(np.float32)
-    straight = ((by_row[: -len(rows)] @ scores) ** 2).sum(axis=0)
-    wide = (by_row[-len(rows) :].sum(axis=0) @ abs(scores)) ** 2
+    n_rows = scores.shape[2]
+    flat = (rows + n_rows * np.arange(len(rows))[:, None]).ravel()
+    signals = signals.reshape(len(signals), -1) / (sizes.max() or 1)
+    by_row = sum_by(flat, signals, len(rows) * n_rows).astype(np.float32)
+    straight = ((scores[0] @ by_row[:-1].reshape(-1, n_rows).T) ** 2).sum(axis=1)
+    wide = (scores[1] @ by_row[-1].reshape(-1, n_rows).sum(axis=0)) ** 2
     best = (
         np.argsort(-(own / (own.max() or 1) + 1).round(3) * is_other, kind="stable")
         for own in (straight, wide)

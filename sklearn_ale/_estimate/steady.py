@@ -70,12 +70,14 @@ def _is_tame(windows: Windows, local: np.ndarray, sizes: list[float]) -> np.ndar
 
     The comparison of whole estimates would miss that, as a tail has few rows.
     """
+    is_tame = np.ones(len(windows.rows), dtype=bool)
     if windows.is_outer is None:
-        return np.ones(len(windows.rows), dtype=bool)
+        return is_tame
+    outer = np.flatnonzero(windows.is_outer[windows.window])
     shape = windows.to_cells.shape[1], len(sizes)
-    ring = np.searchsorted(sizes[::-1], windows.reach)
-    flat, is_wild = windows.window * len(sizes) + ring, np.zeros(len(ring), dtype=bool)
-    for values in local:
+    ring = np.searchsorted(sizes[::-1], windows.reach[outer])
+    flat, is_wild = windows.window[outer] * len(sizes) + ring, np.zeros(len(ring), bool)
+    for values, largest in zip(local[:, outer], abs(local).max(axis=1), strict=True):
         low, high = np.full((2, shape[0] * shape[1]), [[np.inf], [-np.inf]])
         np.minimum.at(low, flat, values)
         np.maximum.at(high, flat, values)
@@ -83,17 +85,17 @@ def _is_tame(windows: Windows, local: np.ndarray, sizes: list[float]) -> np.ndar
         high = np.maximum.accumulate(high.reshape(shape), axis=1).take(flat - 1)
         with np.errstate(invalid="ignore"):  # a window may have no rows further in
             # If all rows within agree, a jump beyond is rather a rare split of a tree.
-            spread = np.where(high - low > 1e-6 * abs(values).max(), high - low, np.inf)
+            spread = np.where(high - low > 1e-6 * largest, high - low, np.inf)
             is_wild |= abs(2 * values - low - high) > _WILD_SPREADS * spread
-    is_wild &= (ring > 0) & windows.is_outer[windows.window]
-    n_wild = np.bincount(flat, is_wild, shape[0] * shape[1])
-    return ~np.logical_or.accumulate(n_wild.reshape(shape) >= _WILD_ROWS, 1).take(flat)
+    n_wild = np.bincount(flat, is_wild & (ring > 0), shape[0] * shape[1]).reshape(shape)
+    is_tame[outer] = ~np.logical_or.accumulate(n_wild >= _WILD_ROWS, 1).take(flat)
+    return is_tame
 
 
 def _halving(windows: Windows) -> Iterator[float]:
     """Window sizes from the widest down. None leaves a window without rows."""
     nearest = np.full(windows.to_cells.shape[1], np.inf)
-    np.minimum.at(nearest, windows.window, windows.reach)
+    np.minimum.at(nearest, windows.window, windows.reach.astype(np.float64))
     size, smallest = windows.reach.max(), max(nearest.max(), 3)
     while size > smallest:
         yield size
@@ -129,7 +131,7 @@ def _average(windows: Windows, local: np.ndarray, weights: np.ndarray) -> Borrow
     # A residual understates its row's noise, the more the row pulls the fit to itself.
     power = 1 if len(windows.corners) == 2 else 0.5
     effects = residuals * ratio(factor, (1 - leverage).round(12).clip(0) ** power)
-    rows = np.unique(windows.rows, return_inverse=True)[1]
-    shape = rows.max() + 1, n_windows
+    rows, distinct = windows.distinct
+    shape = len(distinct), n_windows
     influence = [sparse.csr_array((own, (rows, window)), shape) for own in effects]
     return Borrowed(means, influence, windows, factor)

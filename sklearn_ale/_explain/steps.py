@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from .._data.sample import Sample
 from .._grid.axis import Axis, Term
 from .._grid.coarse import coarse_axis
 from .._result.effect import Effect
@@ -42,13 +43,15 @@ def explain(
         term: coarse_axis(term[0]) for term in terms if len(term) == 1
     }
     scanner = study.scanner([*terms, *pairs], [(axis,) for axis in coarse.values()])
-    n_values = len(scanner.sample) * len(study.response.outputs)
-    remember = as_model and n_values <= _REMEMBERED_VALUES
+    remember = as_model and _are_few(scanner.sample, len(study.response.outputs))
     extras = _comparison_tasks(study, scanner, [*dict.fromkeys(terms)])
     extras |= {"unmoved": ((), keep_rows)} if remember else {}
 
     estimates = Estimates(scanner, options, terms, pairs, [*extras.values()])
     found = dict(zip(extras, estimates.further, strict=True))
+    if remember:
+        unmoved = in_row_order(found["unmoved"])
+        found["unmoved"].clear()  # frees the pieces
     terms += estimates.strongest(pairs, n_kept)
     effects = make_effects(estimates, terms)
     kept = dict(zip(terms, effects, strict=True))
@@ -65,9 +68,13 @@ def explain(
         refits.add_bands(study, training, views)
     for effect in effects:
         effect.target_name = study.target_name
-    if remember:
-        scanner = remembering(scanner, in_row_order(found["unmoved"]))
-    return effects, scanner
+    return effects, remembering(scanner, unmoved) if remember else scanner
+
+
+def _are_few(sample: Sample, n_outputs: int) -> bool:
+    """Whether the rows' predictions take little memory, by itself or beside X."""
+    is_narrow = 32 * n_outputs <= sample.table.row_bytes
+    return is_narrow or len(sample) * n_outputs <= _REMEMBERED_VALUES
 
 
 def _comparison_tasks(

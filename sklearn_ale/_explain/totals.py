@@ -39,6 +39,7 @@ def add_heterogeneity(
     scores = np.vstack([np.empty((0, len(rows))), *blocks])
     scores -= scores.mean(axis=1, keepdims=True)
     scores = (scores / (scores.std(axis=1, keepdims=True) + 1e-9)).astype(np.float32)
+    scores = np.array([scores, abs(scores)])
     owner = np.repeat(features, list(map(len, blocks)))
     found = row_effects(scanner, rows, [coarse[term] for term in wanted])
     for (term, effect), own in zip(wanted.items(), found, strict=True):

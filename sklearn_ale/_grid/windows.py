@@ -14,9 +14,11 @@ from math import prod
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.special import ndtri
 
+from .._data.thinning import in_order
 from .axis import Axis, Placement, Steps, Term
 
 # The most predictions to spend on one curve, and on one pair. A curve's total
@@ -68,14 +70,17 @@ class Windows:
         return sum(factor * predictions[:, at] for (factor, _), at in corners)
 
     @cached_property
+    def distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each member the number of its row among the distinct ones, and those."""
+        return pd.factorize(self.rows)
+
+    @cached_property
     def moves(self) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
         """The distinct rows and points to predict, and which of them each corner is."""
         by_axis = zip(*(points for _, points in self.corners), strict=True)
         parts = [np.tile(self.rows, len(self.corners)), *map(np.concatenate, by_axis)]
         shape = [part.max() + 1 for part in parts]
-        flat, inverse = np.unique(
-            np.ravel_multi_index(parts, shape), return_inverse=True
-        )
+        inverse, flat = pd.factorize(np.ravel_multi_index(parts, shape))
         rows, *points = np.unravel_index(flat, shape)
         return rows, points, inverse.reshape(len(self.corners), -1)
 
@@ -113,7 +118,7 @@ def curve_windows(
 ) -> Windows | None:
     """Windows of `size` of `rows`, or None if no step gains from one."""
     value = at.point if at.numbers is None else at.numbers
-    ranked = rows[np.lexsort([keys, value[rows]])]
+    ranked = rows[in_order(value[rows], keys)]
     counts = np.bincount(at.bins[rows], minlength=at.axis.n_bins)
     start, stop = own_ranks(counts, at.axis.is_categorical)
     is_thin = is_worth(stop - start, size) & is_within(start, stop, len(ranked))
@@ -126,9 +131,8 @@ def curve_windows(
         # Normal scores of ranks suit any skew, and keep outliers from ruling a line.
         middle = ndtri((start + stop) / (2 * len(ranked)))
         windows.offset = ndtri((rank + 0.5) / len(ranked)) - middle[window]
-        windows.is_outer = np.isin(
-            range(len(steps)), window[np.isin(rank, (0, len(ranked) - 1))]
-        )
+        is_end = (rank == 0) | (rank == len(ranked) - 1)
+        windows.is_outer = np.bincount(window, is_end) > 0
     return windows
 
 

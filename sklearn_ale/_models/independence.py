@@ -11,7 +11,7 @@ import numpy as np
 
 from .._data.sample import Sample
 from .._data.table import Table
-from .._threads import on_few_rows
+from .._threads import on_few_of
 from .response import Response, as_outputs
 
 # Neighbours at the start show a lag, and rows from all over a statistic of the batch.
@@ -58,7 +58,7 @@ def _works(function: Any, *arguments: Any) -> bool:
 def _try(response: Response, sample: Sample, positions: np.ndarray) -> Trial:
     rows = sample.take(positions).table
     try:
-        with on_few_rows():
+        with on_few_of(len(sample)):
             answer = response.ask(rows.copy_native())
     except Exception as error:
         error.add_note(

@@ -55,7 +55,12 @@ class Network(Stage):
             return values @ weights
         if weights.shape == (1, 1):  # BLAS is slow on a single strided column
             return np.multiply(values, weights[0, 0], out=out)
-        return np.dot(values, weights, out=out)
+        if len(weights) == 1:  # an outer product gets its fast routine only if padded
+            values, weights = (
+                values.repeat(2, axis=1),
+                np.vstack([weights, 0 * weights]),
+            )
+        return np.matmul(values, weights, out=out)
 
     def finish(self, state: np.ndarray) -> np.ndarray:
         for weights, bias in zip(self.weights[1:], self.biases[1:], strict=True):

@@ -29,7 +29,7 @@ class AdditivePredictor(Predictor):
         is_floats = isinstance(native, np.ndarray) and native.dtype == np.float64
         is_viewed = is_floats and not encoding.steps
         self.row_bytes = 8 * len(stage.offset) + encoding.row_bytes * (not is_viewed)
-        self.fixed = encoding.fixed
+        self.fixed, self.cost = encoding.fixed, len(stage.offset)
         self.n_outputs = len(stage.finish(np.zeros((1, len(stage.offset)))))
         # For each axis, its term at each grid point.
         self.tables = {}
@@ -81,10 +81,11 @@ class AdditivePredictor(Predictor):
         rest, *spare = buffers[:, : len(total)]
         if not placements:
             rest[:] = total
-        stops = []
+        stops: list[Any] = []
         for placement, values in zip(placements, own, strict=True):
             columns = self.encoding.grids[placement.axis.key][0]
-            term = stage.terms(values[rows], columns, spare[0])
+            # Working in place keeps more of the block in the processor's cache.
+            term = stage.terms(values[rows], columns, spare[0] if stops else rest)
             table, own_stops = self.tables[placement.axis.key], []
             for points in placement.stops[:, rows]:
                 (staying,) = (points == STAY).nonzero()

@@ -24,8 +24,10 @@ class Predictor(ABC):
     is_alarming: bool = False
     # Whether it runs the model's own `predict`, and with that the model's threads.
     calls_model: bool = False
-    # How many plain array operations one prediction is worth, roughly.
+    # In plain operations on one value, roughly: a prediction, and what all of a row's
+    # predictions share.
     cost: int = 1
+    shared_cost: int = 0
     # How many stops of a row it predicts for hardly more than one.
     stops_at_once: int = 1
     # The working memory for one row of a batch, and what it keeps per row and stop.

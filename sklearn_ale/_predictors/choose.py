@@ -12,7 +12,7 @@ from .._grid.axis import Term
 from .._models.adapter import Unsupported, adapter_for
 from .._models.response import Response
 from .._models.scales import of_member
-from .._threads import on_few_rows
+from .._threads import on_few_of
 from .additive import AdditivePredictor
 from .base import Predictor
 from .check import verify
@@ -45,7 +45,7 @@ def choose_predictors(
         for own in chosen:
             movable = list(filter(own.can_move, left))
             if movable and own.name != "brute":
-                with on_few_rows():
+                with on_few_of(len(sample)):
                     verify(own, brute, sample, movable)
             left = [term for term in left if not own.can_move(term)]
         return chosen

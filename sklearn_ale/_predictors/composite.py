@@ -24,6 +24,7 @@ class CompositePredictor(Predictor):
         self.row_bytes = sum(own.row_bytes for own in members)
         self.kept_bytes = sum(own.kept_bytes for own in members)
         self.cost = sum(own.cost for own in members)
+        self.shared_cost = sum(own.shared_cost for own in members)
 
     def predict(
         self, batch: Sample, placed: Iterable[Placements], max_rows: int

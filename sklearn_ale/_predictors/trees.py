@@ -34,7 +34,7 @@ class TreePredictor(Predictor):
         # Large trees need more rows at a time, to have several reach each node.
         self.block_rows = np.clip(len(forest.nodes) // len(forest.roots), *_BLOCK_ROWS)
         self.kept_bytes = 8 * len(forest.offset) + 8
-        self.fixed, self.cost = encoding.fixed, 1 + len(forest.roots) // 4
+        self.fixed, self.shared_cost = encoding.fixed, 12 * len(forest.roots)
         # For each axis: the kernel's columns that it sets, and their grid values.
         self.grids: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         for key, (columns, donor) in encoding.grids.items():

@@ -36,9 +36,9 @@ def keep_local(moved: Moved) -> list[tuple[np.ndarray | None, np.ndarray]]:
 
 
 def in_row_order(pieces: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    ids, values = (np.hstack(part) for part in zip(*pieces, strict=True))
-    ordered = np.empty_like(values)
-    ordered[:, ids] = values
+    ordered = np.empty((len(pieces[0][1]), sum(len(ids) for ids, _ in pieces)))
+    for ids, values in pieces:
+        ordered[:, ids] = values
     return ordered
 
 
@@ -74,7 +74,9 @@ def predict_moves(scanner: Scanner, wanted: Sequence[Moves]) -> list[np.ndarray]
 
 def _occurrence(rows: np.ndarray) -> np.ndarray:
     """For each entry, how many equal ones come before it."""
-    order, counts = np.argsort(rows, kind="stable"), np.bincount(rows)
+    counts = np.bincount(rows)
+    # NumPy sorts short integers by counting.
+    order = np.argsort(rows.astype(np.min_scalar_type(len(counts))), kind="stable")
     before = np.empty_like(order)
     before[order] = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts)
     return before

@@ -24,6 +24,8 @@ from .workers import Workers
 
 _BATCH_BYTES, _WIDE_BATCH_BYTES = 28_000_000, 160_000_000
 _FEW_ROWS, _MOST_ROWS = 5_000, 100_000
+# The columns of a longer batch no longer fit the processor's cache.
+_LONGEST_BATCH = 56_000
 _TERMS_PER_PASS = 256
 _PROGRESS_STEPS = 20
 
@@ -130,8 +132,10 @@ class Scanner:
 
     def _one_pass(self, predictor: Predictor, reducers: Any, rows: Sample) -> list[Any]:
         n_stops = count_stops(reducers)
+        halved = self._batch_sizes(predictor, rows, n_stops, 2)[0]
+        work = predictor.shared_cost + n_stops * predictor.cost
         n_workers = self.workers.count(
-            predictor.calls_model, len(rows) * n_stops * predictor.cost
+            predictor.calls_model, halved * work // len(reducers)
         )
         size, max_rows = self._batch_sizes(predictor, rows, n_stops, n_workers)
         job = _Job(reducers, self.responses[0].scale, max_rows)
@@ -157,7 +161,7 @@ class Scanner:
             budget = min(in_all // n_workers, _BATCH_BYTES)
             one_term = predictor.row_bytes + 64 * (1 + len(self.responses[0].outputs))
             size = _rows_within(budget, one_term + predictor.kept_bytes * n_stops)
-            max_rows = _rows_within(budget, one_term)
+            size, max_rows = min(size, _LONGEST_BATCH), _rows_within(budget, one_term)
         else:
             size = max_rows = int(self.batch_size)
         fewest = _PROGRESS_STEPS if self.workers.verbose else 1

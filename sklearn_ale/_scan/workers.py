@@ -19,10 +19,9 @@ from .._models.adapter import adapter_for
 from .._models.walk import flatten, walk
 from .._threads import in_threads, pool_size
 
-# Below this many values, starting threads costs more than they save.
-_WORTH_THREADS = 200_000
-# Operations on shorter columns end before another thread has woken up.
-_LONG_COLUMN = 80_000
+# Threads take turns at Python's lock. They gain only if each turn starts work on so
+# many values, as it is otherwise over before another thread has woken up.
+_WORTH_THREADS = 40_000
 _COLUMN_BYTES = 64_000_000
 
 
@@ -40,14 +39,17 @@ class Workers:
         self._packed: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
     def count(self, calls_model: bool, n_values: int) -> int:
-        """Follow `n_jobs`, else `joblib.parallel_config`, else the model's habit."""
+        """Follow `n_jobs`, else `joblib.parallel_config`, else the model's habit.
+
+        `n_values` is about how many a worker would handle in one operation.
+        """
         backend, own = get_active_backend(prefer="threads")[0], self._model_threads
         n_jobs = get_active_backend()[1] if self.n_jobs is None else self.n_jobs
         if not _uses_threads(backend):
             return backend.effective_n_jobs(n_jobs or backend.default_n_jobs)
+        if (n_jobs is None) if calls_model else (n_values < _WORTH_THREADS):
+            return 1
         if n_jobs is None:
-            if calls_model or n_values < _WORTH_THREADS:
-                return 1
             return pool_size(own) if isinstance(own, str) else own
         count = backend.effective_n_jobs(n_jobs)
         if calls_model and isinstance(own, int) and own > 1:
@@ -91,8 +93,8 @@ class Workers:
 
     def map_columns(self, sample: Sample, function: Any, columns: Any) -> Iterable[Any]:
         """`map` for work on whole columns, which stays in this process."""
-        n_values = len(sample) * len(columns)
-        if len(sample) < _LONG_COLUMN:
+        n_values = len(sample) // 2
+        if n_values < _WORTH_THREADS:
             return map(function, columns)
         # Each thread holds a few copies of a column, which must stay small beside X.
         thread_bytes = len(sample) * (26 if sample.weights is None else 64)
