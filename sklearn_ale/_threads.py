@@ -4,7 +4,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import Any
@@ -45,11 +45,18 @@ def in_threads(
             for item in items:
                 waiting.append(pool.submit(task, item))
                 if len(waiting) > 2 * count:
-                    yield waiting.popleft().result()
+                    yield _result(waiting.popleft())
             while waiting:
-                yield waiting.popleft().result()
+                yield _result(waiting.popleft())
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _result(future: Future[Any]) -> Any:
+    """Wait in short spells, since not every Ctrl-C ends a wait for a lock."""
+    while not future.done():
+        wait([future], timeout=0.05)
+    return future.result()
 
 
 @contextmanager

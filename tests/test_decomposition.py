@@ -21,10 +21,10 @@ def test_an_additive_model_is_reproduced(center):
     assert_allclose(result.importances["heterogeneity"], 0, atol=1e-10)
 
 
-@pytest.mark.parametrize("remembered", [0, 10**6])
+@pytest.mark.parametrize("remembered", [False, True])
 @pytest.mark.parametrize("rule", ["aleplot", "steady"])
 def test_summaries_equal_their_definitions(remembered, rule, monkeypatch):
-    monkeypatch.setattr("sklearn_ale._explain.steps._REMEMBERED_VALUES", remembered)
+    monkeypatch.setattr("sklearn_ale._explain.steps._are_few", lambda *_: remembered)
     X = mixed_frame(missing=True).fillna({"colour": "red"})
     weights = np.random.default_rng(0).random(len(X))
     result = ale_decomposition(

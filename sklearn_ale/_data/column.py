@@ -44,6 +44,13 @@ class Column:
     def is_all_missing(self) -> bool:
         return self.missing is not None and bool(self.missing.all())
 
+    @property
+    def is_missing(self) -> np.ndarray:
+        """`missing` as a mask, even if no row is."""
+        return (
+            np.zeros(len(self.values), bool) if self.missing is None else self.missing
+        )
+
     def take(self, rows: np.ndarray) -> Column:
         return replace(
             self,
@@ -88,7 +95,9 @@ def read_column(data: np.ndarray | pd.Series) -> Column:
         values = np.ascontiguousarray(data)
         missing = None if values.dtype.kind in "iu" else _or_none(np.isnan(values))
         return Column(values, missing)
-    if isinstance(data, np.ndarray) and data.dtype.kind not in "bc":
+    if data.dtype == np.bool_:
+        return Column(np.asarray(data, np.int8), None, np.array([False, True]))
+    if isinstance(data, np.ndarray) and data.dtype.kind != "c":
         data = data.astype(object, copy=False)
     series = pd.Series(data, dtype=data.dtype, copy=False)
     if isinstance(series.dtype, pd.SparseDtype):
@@ -113,12 +122,13 @@ def parse_numbers(column: Column) -> Column:
     if numbers.dtype.kind == "f":  # pandas' own parser can be off in the last digit
         numbers[numbers.notna()] = column.labels[numbers.notna()].astype(np.float64)
     values = numbers.to_numpy()[column.values]
-    missing = (
-        np.isnan(values)
-        if column.missing is None
-        else np.isnan(values) | column.missing
-    )
-    return Column(values, _or_none(missing))
+    return Column(values, _or_none(np.isnan(values) | column.is_missing))
+
+
+def commonest(codes: np.ndarray, size: int) -> np.ndarray:
+    """The commonest codes. Ties go by their first row, which no dtype changes."""
+    found, first, counts = np.unique(codes, return_index=True, return_counts=True)
+    return found[np.lexsort([first, -counts])[:size]]
 
 
 def as_numbers(values: np.ndarray) -> np.ndarray:

@@ -110,7 +110,7 @@ def _exclusive_runs(
 
 def _ones(column: Column) -> np.ndarray | None:
     """Which rows hold a one, or None if the column holds anything but 0 and 1."""
-    is_there = np.True_ if column.missing is None else ~column.missing
+    is_there = ~column.is_missing
     values = column.values
     if column.labels is not None:  # booleans, or a category of them
         if not set(column.labels[:3].tolist()) <= {0, 1}:

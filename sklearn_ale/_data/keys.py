@@ -5,10 +5,10 @@ choice is fair, and yet the same for any row order and any container.
 """
 
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import gen_batches
 
 from .column import Column, label_keys
 from .sample import Sample
@@ -16,18 +16,42 @@ from .thinning import in_order, thinned
 
 # So many columns tell rows apart. We look no further than `_SEARCHED` for them.
 _COLUMNS, _SEARCHED = 24, 200
+_PART_ROWS = 250_000
 
 
 def row_keys(sample: Sample) -> np.ndarray:
     """A number in [0, 1) for each row."""
     columns = map(sample.column, sample.features()[:_SEARCHED])
-    varying = (own for own in map(_hashes, columns) if (own != own[0]).any())
-    keys = np.zeros(len(sample), dtype=np.uint64)
-    for n_read, hashes in enumerate(islice(varying, _COLUMNS), 1):
-        keys = pd.util.hash_array(keys ^ hashes)
-        if n_read.bit_count() == 1 and np.diff(np.sort(keys)).all():
-            break  # they already tell all rows apart
-    return (keys >> np.uint64(11)) / 2.0**53
+    keys, n_read = np.zeros(len(sample), dtype=np.uint64), 0
+    for column in columns:
+        n_read += (is_new := _mix_in(keys, _hashes(column)))
+        is_due = is_new and n_read.bit_count() == 1
+        if n_read == _COLUMNS or (is_due and _are_distinct(keys)):
+            break
+    keys >>= np.uint64(11)
+    return keys / 2.0**53
+
+
+def _mix_in(keys: np.ndarray, hashes: np.ndarray) -> bool:
+    """Stir a column's hashes into the keys, if they vary."""
+    if hashes.min() == hashes.max():
+        return False
+    keys ^= hashes
+    _scramble(keys)
+    return True
+
+
+def _scramble(numbers: np.ndarray) -> np.ndarray:
+    """Hash 64-bit numbers in place, a part at a time to save memory."""
+    bits = numbers.view(np.uint64)
+    for part in gen_batches(max(len(bits), 1), _PART_ROWS):
+        bits[part] = pd.util.hash_array(bits[part])
+    return bits
+
+
+def _are_distinct(keys: np.ndarray) -> bool:
+    rising = np.sort(keys)
+    return bool((rising[1:] != rising[:-1]).all())
 
 
 def stand_ins(sample: Sample, keys: np.ndarray, size: int) -> Sample:
@@ -74,4 +98,5 @@ def _hash_numbers(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind in "mM":
         values = values.astype(f"{values.dtype.kind}8[ms]").view(np.int64)
     # Adding zero drops the sign of zero, and the last bit sets it apart from missing.
-    return pd.util.hash_array(values.astype(np.float64) + 0.0) | np.uint64(1)
+    hashes = _scramble(np.add(values, 0.0, dtype=np.float64))
+    return np.bitwise_or(hashes, np.uint64(1), out=hashes)

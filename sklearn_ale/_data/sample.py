@@ -89,6 +89,10 @@ class Sample:
             positions = np.arange(*positions.indices(len(self)))
         return replace(self.subset(positions), table=table, rows=None)
 
+    def distinctly_labelled(self, positions: np.ndarray) -> np.ndarray:
+        """Those of the rows that repeat no index label, on which a model may trip."""
+        return positions[self.take(positions).table.label_repeats() == 0]
+
     def batches(self, size: int) -> Iterator[Sample]:
         return map(self.take, gen_batches(len(self), size))
 

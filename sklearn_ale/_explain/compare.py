@@ -1,7 +1,10 @@
 """Partial dependence and the M plot, on an ALE curve's grid, scale and centring."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
@@ -17,7 +20,7 @@ from .effects import on_reported_grid
 
 _PD_ROWS = 1_000
 # The most predictions to hold at a time.
-_PD_VALUES = 4_000_000
+_PD_VALUES = 2_000_000
 
 
 def marginal_task(terms: Sequence[Term]) -> Task:
@@ -50,19 +53,26 @@ def add_partial_dependence(
     scanner: Scanner, effects: Sequence[tuple[Term, Effect]]
 ) -> None:
     rows, weights = _some_rows(scanner.sample)
-    for term, effect in effects:
-        if len(term) == 2:
-            continue
-        means, n_points = [], term[0].n_points
-        n_parts = -(-n_points * len(rows) * len(effect.average) // _PD_VALUES)
-        for points in np.array_split(np.arange(n_points), min(n_parts, n_points)):
-            moves = Moves(term, np.tile(rows, len(points)), [points.repeat(len(rows))])
-            (values,) = predict_moves(scanner, [moves])
+    curves = [(term, effect) for term, effect in effects if len(term) == 1]
+    most = max(_PD_VALUES // (len(rows) * len(scanner.responses[0].outputs)), 1)
+    stops = [(term, point) for term, _ in curves for point in range(term[0].n_points)]
+    means = defaultdict(list)
+    # Curves that are predicted together share the copies of rows, and their encoding.
+    for start in range(0, len(stops), most):
+        wanted = []
+        for term, own in groupby(stops[start : start + most], itemgetter(0)):
+            points = np.array([point for _, point in own])
+            moves = np.tile(rows, len(points)), [points.repeat(len(rows))]
+            wanted.append(Moves(term, *moves))
+        for (term, *_), values in zip(
+            wanted, predict_moves(scanner, wanted), strict=True
+        ):
             # Rows that cannot exist may get an infinite log-odds: leave a gap there.
             values[~np.isfinite(values)] = np.nan
-            values = values.reshape(-1, len(points), len(rows))
-            means.append(np.average(values, axis=2, weights=weights))
-        curve = on_reported_grid(term, np.hstack(means))
+            by_point = values.reshape(len(values), -1, len(rows))
+            means[term].append(np.average(by_point, axis=2, weights=weights))
+    for term, effect in curves:
+        curve = on_reported_grid(term, np.hstack(means[term]))
         effect.partial_dependence = _centred_like(effect, curve)
 
 

@@ -31,8 +31,8 @@ def holds_numbers(sample: Sample, index: int) -> bool:
 def reads_as_numbers(response: Response, sample: Sample, index: int) -> bool:
     """Whether the spelling of such numbers makes no difference to the model."""
     numbers = parse_numbers(sample.raw_column(index))
-    rows = np.flatnonzero(np.isfinite(numbers.values) & ~_missing(numbers))
-    rows = _distinct_labels(sample, rows[:: len(rows) // _TRIED_ROWS + 1])
+    rows = np.flatnonzero(np.isfinite(numbers.values) & ~numbers.is_missing)
+    rows = sample.distinctly_labelled(rows[:: len(rows) // _TRIED_ROWS + 1])
     # A leading zero changes no number, but makes every label an unknown one.
     texts = [re.sub(r"(?=\d)", "0", str(v), count=1) for v in numbers.values[rows]]
     table = sample.take(rows).table
@@ -49,10 +49,10 @@ def responds_to_cycle(response: Response, sample: Sample, index: int) -> bool:
     cycle, (column,) = sample.cycle(index), sample.columns_of(index)
     assert cycle is not None
     whole = sample.raw_column(column)
-    rng, present = np.random.default_rng(0), np.flatnonzero(~_missing(whole))
+    rng, present = np.random.default_rng(0), np.flatnonzero(~whole.is_missing)
     by_time = present[np.argsort(whole.values[present], kind="stable")]
-    rows = _distinct_labels(
-        sample, by_time[rng.permutation(len(by_time))[:_TRIED_ROWS]]
+    rows = sample.distinctly_labelled(
+        by_time[rng.permutation(len(by_time))[:_TRIED_ROWS]]
     )
     times, table = whole.take(rows), sample.take(rows).table
     counts = cycle.read(times).values
@@ -74,8 +74,8 @@ def responds_to_cycle(response: Response, sample: Sample, index: int) -> bool:
 def takes_infinity(response: Response, sample: Sample, index: int) -> bool:
     """Whether the model has finite predictions for a feature's infinite values."""
     column = sample.column(index)
-    rows = _distinct_labels(
-        sample, np.flatnonzero(np.isinf(column.values))[:_TRIED_ROWS]
+    rows = sample.distinctly_labelled(
+        np.flatnonzero(np.isinf(column.values))[:_TRIED_ROWS]
     )
     try:
         return bool(np.isfinite(response(sample.take(rows).table.copy_native())).all())
@@ -90,19 +90,9 @@ def why_not_levels(column: Column) -> str | None:
         return None
     if np.mean([len(str(label).split()) for label in labels[:1000]]) >= _MANY_WORDS:
         return "free text"
-    if len(labels) >= _OWN_SHARE * (~_missing(column)).sum():
+    if len(labels) >= _OWN_SHARE * (~column.is_missing).sum():
         return "an identifier: nearly every row has a value of its own"
     return f"more than {MAX_LEVELS:,} levels" if len(labels) > MAX_LEVELS else None
-
-
-def _distinct_labels(sample: Sample, rows: np.ndarray) -> np.ndarray:
-    return rows[sample.take(rows).table.label_repeats() == 0]
-
-
-def _missing(column: Column) -> np.ndarray:
-    return (
-        np.zeros(len(column.values), bool) if column.missing is None else column.missing
-    )
 
 
 def _predict(

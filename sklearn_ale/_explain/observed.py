@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 from sklearn.utils import Bunch
 
 from .._data.column import label_keys, read_column
@@ -15,12 +14,12 @@ from .._grid.axis import Term
 from .._grid.placing import place_rows
 from .._models.response import Response
 from .._result.effect import Effect
+from .._result.outcomes import to_outcome
 from .._scan.moved import Moved
 from .._scan.scanner import Task
 
 # A curve with more points than this gets so many bins, or fewer if it has few rows.
 _MOST_POINTS, _N_BINS, _ROWS_PER_BIN = 31, 16, 30
-_TO_OUTCOME: dict[str, Any] = {"log": np.exp, "log_odds": expit}
 
 
 def observed_task(
@@ -35,9 +34,7 @@ def observed_task(
         :, sample.table_rows(slice(None))
     ]
     curves: list[Term] = list(dict.fromkeys(term for term in terms if len(term) == 1))
-    return (), partial(
-        _sums, curves, outcomes, _TO_OUTCOME.get(response.scale, np.asarray)
-    )
+    return (), partial(_sums, curves, outcomes, partial(to_outcome, response.scale))
 
 
 def _outcomes(response: Response, y: Any, n_rows: int) -> np.ndarray:

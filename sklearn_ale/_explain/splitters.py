@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.column import Column, as_numbers, label_keys, with_timezone
+from .._data.column import Column, as_numbers, commonest, label_keys, with_timezone
 from .._data.groups import in_words
 from .._estimate.splits import N_BINS
 from .._result.rules import Condition
@@ -24,9 +24,7 @@ class Splitter:
     ) -> None:
         self.position, self.name, self.column = position, name, column
         codes, labels = column.levels()
-        self.is_missing = (
-            np.zeros(len(codes), bool) if column.missing is None else column.missing
-        )
+        self.is_missing = column.is_missing
         self.keys = (
             [key for key in label_keys(labels) if key is not None]
             if is_categorical or len(labels) < 4
@@ -36,11 +34,7 @@ class Splitter:
         if self.is_numeric:
             self.bins = self.quantile_bins(~self.is_missing)
             return
-        counts, first = (
-            np.bincount(codes)[: len(self.keys)],
-            np.unique(codes, return_index=True)[1],
-        )
-        self._commonest = np.lexsort([first[: len(counts)], -counts])[:_OTHER]
+        self._commonest = commonest(codes[~self.is_missing], _OTHER)
         bin_of = np.full(len(labels), _OTHER)
         bin_of[self._commonest] = np.arange(len(self._commonest))
         self.bins = np.where(self.is_missing, _MISSING, bin_of[codes])

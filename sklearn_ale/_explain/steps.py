@@ -56,7 +56,7 @@ def explain(
     effects = make_effects(estimates, terms)
     kept = dict(zip(terms, effects, strict=True))
     views = [(estimates, kept)]
-    if study.finds_regions:
+    if study.finds_regions and coarse:
         views += RegionFinder(study, scanner).add_regions(kept, coarse, as_model)
     add_heterogeneity(scanner, kept, coarse, study.other_features())
 

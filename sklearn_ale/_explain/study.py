@@ -1,12 +1,13 @@
 """Check one call's arguments and build its grids, before any heavy work."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import combinations
-from math import comb, prod
+from math import comb
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 from .._data.features import FeatureIndex
 from .._data.frames import as_table
@@ -15,13 +16,7 @@ from .._data.sample import make_sample
 from .._grid.axis import NumericAxis, Term
 from .._grid.builder import GridBuilder
 from .._limits import (
-    MAX_PAIR_CELLS,
-    MAX_PAIR_CELLS_OF_GROUPS,
-    MAX_PAIR_CELLS_WITH_BAND,
-    MAX_PAIRS,
-    MAX_RESULT_VALUES,
     MAX_SEARCHED_FEATURES,
-    check_limit,
 )
 from .._models.response import Response
 from .._models.roles import Roles
@@ -37,9 +32,10 @@ from .kinds import (
     why_not_levels,
 )
 from .options import Options
+from .sizes import check_n_pairs, check_sizes
 
 _HEAD_ROWS = 1_000
-_COARSER = "Lower grid_resolution, or list fewer levels in custom_values."
+
 # The column positions of some curves and pairs.
 Entries = list[tuple[int, ...]]
 
@@ -108,6 +104,14 @@ class Study:
             raise ValueError(
                 "clusters are for a band. Pass confidence_level or n_refits."
             )
+
+    def with_options(self, **changes: Any) -> Self:
+        """The same model and rows, with other comparisons or without a band."""
+        other = copy.copy(self)
+        other.options = replace(self.options, **changes)
+        if not other.options.has_row_band:
+            other.sample = replace(self.sample, units=None)
+        return other
 
     @property
     def target_name(self) -> str | None:
@@ -193,7 +197,7 @@ class Study:
             return []
         if (is_count and pairs > 0) or (isinstance(pairs, str) and pairs == "all"):
             curves = list(dict.fromkeys(own[0] for own in entries if len(own) == 1))
-            _check_n_pairs(comb(len(curves), 2))
+            check_n_pairs(comb(len(curves), 2))
             return list(combinations(curves, 2))
         if not isinstance(pairs, str | Integral):
             listed = self.index.read_all(pairs, "pairs")
@@ -212,7 +216,7 @@ class Study:
                 for name, why in [*self.skipped.items()][:3]
             )
             raise ValueError(f"There is no feature to explain. Name at least one.{why}")
-        _check_n_pairs(sum(len(entry) == 2 for entry in entries))
+        check_n_pairs(sum(len(entry) == 2 for entry in entries))
         options = self.options
         builder = GridBuilder(
             self.sample,
@@ -245,28 +249,5 @@ class Study:
         return Scanner(responses, sample, terms, *how, later)
 
     def _check_size(self, terms: list[Term]) -> None:
-        sizes = [prod(axis.n_points for axis in term) for term in terms]
-        for term, size in zip(terms, sizes, strict=True):
-            if len(term) == 2:
-                pair = f"The pair {tuple(axis.name for axis in term)}"
-                check_limit(size, MAX_PAIR_CELLS, pair + " has {} grid cells", _COARSER)
-                in_all = (
-                    size * len(self.sample.group_labels) * len(self.response.outputs)
-                )
-                what = pair + " has {} grid cells over all groups and classes"
-                check_limit(in_all, MAX_PAIR_CELLS_OF_GROUPS, what, _COARSER)
-                if self.options.has_row_band:
-                    what = pair + " needs a band on {} grid cells"
-                    check_limit(size, MAX_PAIR_CELLS_WITH_BAND, what, _COARSER)
-        n_copies = (1 + len(self.sample.group_labels)) * (1 + self.options.n_refits)
-        check_limit(
-            sum(sizes) * len(self.response.outputs) * n_copies,
-            MAX_RESULT_VALUES,
-            "The result would hold {} grid values, over all classes, groups and refits",
-            "Ask for fewer effects at a time, or lower grid_resolution.",
-        )
-
-
-def _check_n_pairs(n_pairs: int) -> None:
-    remedy = "List the pairs, or pass only the most important features."
-    check_limit(n_pairs, MAX_PAIRS, "That makes {} pairs", remedy)
+        n_groups, n_outputs = len(self.sample.group_labels), len(self.response.outputs)
+        check_sizes(terms, n_groups, n_outputs, self.options)

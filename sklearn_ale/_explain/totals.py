@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.column import Column, as_numbers
+from .._data.column import Column, as_numbers, commonest
 from .._data.keys import stand_ins
 from .._data.sample import Sample
 from .._estimate.paths import heterogeneity
@@ -90,12 +90,8 @@ def _scores(column: Column) -> np.ndarray:
     """Numbers by which to tell rows apart: ranks, or indicators of common levels."""
     if column.is_numeric or column.ordered:
         values = as_numbers(column.values).astype(np.float64)
-        if column.missing is not None:
-            values[column.missing] = -np.inf
+        values[column.is_missing] = -np.inf
         _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
         return (np.cumsum(counts) - counts / 2)[None, codes]
     codes = column.levels()[0]
-    counts = np.bincount(codes)
-    # Equally common levels go by their first row, which no dtype changes.
-    commonest = np.lexsort([np.unique(codes, return_index=True)[1], -counts])[:_LEVELS]
-    return 1.0 * (codes == commonest[:, None])
+    return 1.0 * (codes == commonest(codes, _LEVELS)[:, None])

@@ -53,9 +53,7 @@ class SortedColumn:
 
         A column without heavy ties is then exact only around those and in its tails.
         """
-        values, is_used = column.values, np.isfinite(column.values)
-        if column.missing is not None:
-            is_used &= ~column.missing
+        values, is_used = column.values, np.isfinite(column.values) & ~column.is_missing
         if not is_used.all():
             values = values[is_used]
             weights = None if weights is None else weights[is_used]

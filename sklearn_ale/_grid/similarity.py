@@ -91,8 +91,7 @@ def _quantile_bins(column: Column, weights: np.ndarray | None) -> np.ndarray:
     numbers = as_numbers(column.values)
     kept = numbers >= as_numbers(ordered.values[:1])
     kept &= numbers <= edges[-1]
-    if column.missing is not None:
-        kept &= ~column.missing
+    kept &= ~column.is_missing
     numbers = numbers[kept].clip(edges[0])
     bins[kept] = Intervals(edges).find(numbers) + (numbers > edges[0])
     return bins

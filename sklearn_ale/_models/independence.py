@@ -71,7 +71,7 @@ def _try(response: Response, sample: Sample, positions: np.ndarray) -> Trial:
 
 def _checked(response: Response, sample: Sample, positions: np.ndarray) -> Trial:
     # A model that needs distinct index labels gets them in the scan too.
-    positions = positions[sample.take(positions).table.label_repeats() == 0]
+    positions = sample.distinctly_labelled(positions)
     trial = _try(response, sample, positions)
 
     def differs(at: np.ndarray) -> bool:

@@ -1,5 +1,6 @@
 """How each library turns its input into the floats that it computes with."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -92,6 +93,10 @@ def as_matrix(table: Table) -> Any:
         return native.tocsr().astype(np.float64, copy=False)
     if isinstance(native, np.ndarray) and native.dtype.kind in "biuf":
         return native.astype(np.float64, copy=False)
+    if isinstance(native, np.ndarray) and native.dtype == object:
+        # A ColumnTransformer makes objects of booleans beside numbers.
+        with suppress(TypeError, ValueError):  # the slow way below says what is wrong
+            return native.astype(np.float64)
     matrix = np.empty((table.n_rows, table.n_columns), order="F")
     for index in range(table.n_columns):
         column = table.column(index)

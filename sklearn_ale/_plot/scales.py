@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
-from scipy.special import expit, logit
 
+from .._result.outcomes import from_outcome, to_outcome
 from .canvas import Canvas
 from .panels import CurvePanel, Scale
 from .text import GREY, PLAIN, wrapped
@@ -17,7 +17,6 @@ from .text import GREY, PLAIN, wrapped
 # Panels get ranges of their own if the widest is this many times the typical one.
 _DWARFS = 3
 _SHARES = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99)
-_LINKS: dict[str, Any] = {"log": (np.log, np.exp), "log_odds": (logit, expit)}
 
 
 def check_same_scale(there: Scale | None, new: Scale) -> None:
@@ -93,13 +92,13 @@ def _outcome_axis(ax: Axes, which: str, scale: Scale, label: str, mean: float) -
 
 
 def _to_outcome(scale: Scale, mean: float, values: Any) -> Any:
-    link, inverse = _LINKS.get(scale.kind, (np.asarray, np.asarray))
     with np.errstate(all="ignore"):
-        return inverse(link(mean) + (np.log(values) if scale.as_ratio else values))
+        change = np.log(values) if scale.as_ratio else values
+        return to_outcome(scale.kind, from_outcome(scale.kind, mean) + change)
 
 
 def _from_outcome(scale: Scale, mean: float, values: Any) -> Any:
-    link = _LINKS.get(scale.kind, (np.asarray,))[0]
+    link = partial(from_outcome, scale.kind)
     with np.errstate(all="ignore"):
         return scale.shown(link(values) - link(mean))
 

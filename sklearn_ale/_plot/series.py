@@ -1,18 +1,17 @@
 """One curve of a panel, from an effect: its output, reference and companions."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
 
 from .._data.column import read_column
 from .._grid.placing import interpolate
 from .._result.effect import Effect
+from .._result.outcomes import from_outcome
 from .panels import Observed, Series
-
-_FROM_OUTCOME: dict[str, Any] = {"log": np.log, "log_odds": logit}
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,7 @@ def mean_prediction(effect: Effect, output: Output) -> float:
 
 def _on_effect_scale(observed: Observed, effect: Effect, mean: float) -> Observed:
     """As changes from the mean. An outcome of zero has no place on a log scale."""
-    convert = _FROM_OUTCOME.get(effect.response_method, np.asarray)
+    convert = partial(from_outcome, effect.response_method)
     with np.errstate(divide="ignore", invalid="ignore"):
         changes = [convert(values) - convert(mean) for values in observed[1:]]
     return Observed(

@@ -1,6 +1,6 @@
 """Compute an additive first stage once, and swap in the terms of moved columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from .._models.adapter import Unsupported
 from .._models.inputs import as_matrix
 from .._models.response import Response
 from .._models.stages import Stage
-from .base import Answers, Placements, Predictor, stop_shape
+from .base import Answers, Placements, Predictor, axes_of, stop_shape
 from .encoding import Encoding
 
 # A block this size fits the processor's cache, and is long enough for threads to gain.
@@ -29,7 +29,7 @@ class AdditivePredictor(Predictor):
         is_floats = isinstance(native, np.ndarray) and native.dtype == np.float64
         is_viewed = is_floats and not encoding.steps
         self.row_bytes = 8 * len(stage.offset) + encoding.row_bytes * (not is_viewed)
-        self.fixed, self.cost = encoding.fixed, len(stage.offset)
+        self.cost = len(stage.offset)
         self.n_outputs = len(stage.finish(np.zeros((1, len(stage.offset)))))
         # For each axis, its term at each grid point.
         self.tables = {}
@@ -38,6 +38,9 @@ class AdditivePredictor(Predictor):
             if not stage.is_linear and abs(table).max() > _MAX_TERM:
                 raise Unsupported("one input dwarfs the model's others")
             self.tables[key] = stage.lift(table)
+
+    def can_move(self, term: Sequence[Any]) -> bool:
+        return all(map(self.encoding.is_lookup, axes_of(term)))
 
     def predict(
         self, batch: Sample, placed: Iterable[Placements], max_rows: int

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._data.sample import Sample
-from .._grid.axis import Placement
+from .._grid.axis import Axis, Placement
 
 # A batch on the axes of one term.
 Placements = tuple[Placement, ...]
@@ -33,11 +33,9 @@ class Predictor(ABC):
     # The working memory for one row of a batch, and what it keeps per row and stop.
     row_bytes: int = 0
     kept_bytes: int = 0
-    # The features that it cannot move.
-    fixed: frozenset[int] = frozenset()
 
     def can_move(self, term: Sequence[Any]) -> bool:
-        return self.fixed.isdisjoint(getattr(axis, "axis", axis).index for axis in term)
+        return True
 
     @abstractmethod
     def predict(
@@ -57,6 +55,11 @@ def active(placements: Placements, n_rows: int) -> np.ndarray:
         axis = placement.axis
         mask &= placement.bins < (axis.n_bins if placements[1:] else axis.outside_bin)
     return mask
+
+
+def axes_of(term: Sequence[Any]) -> list[Axis]:
+    """The axes of a term, in which some may be `Pinned`."""
+    return [getattr(own, "axis", own) for own in term]
 
 
 def count_stops(terms: Iterable[Sequence[Any]]) -> int:

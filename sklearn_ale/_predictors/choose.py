@@ -97,7 +97,7 @@ def _from_structure(
     try:
         if composite := _from_members(response, sample, terms, n_predictions):
             chosen.append(composite)
-        elif any(all(map(encoding.is_lookup, term)) for term in terms):
+        elif encoding.steps or any(all(map(encoding.is_lookup, t)) for t in terms):
             chosen.append(_read_model(final, encoding, terms, n_predictions))
     except Exception as raised:
         if not encoding.steps:

@@ -1,6 +1,7 @@
 """A model made of models: its members' predictions, and then a cheap last step."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -19,12 +20,14 @@ class CompositePredictor(Predictor):
         self.reason = next((own.reason for own in members if own.reason), None)
         self.is_alarming = any(own.is_alarming for own in members)
         self.calls_model = any(own.calls_model for own in members)
-        self.fixed = frozenset().union(*(own.fixed for own in members))
         self.stops_at_once = min(own.stops_at_once for own in members)
         self.row_bytes = sum(own.row_bytes for own in members)
         self.kept_bytes = sum(own.kept_bytes for own in members)
         self.cost = sum(own.cost for own in members)
         self.shared_cost = sum(own.shared_cost for own in members)
+
+    def can_move(self, term: Sequence[Any]) -> bool:
+        return all(own.can_move(term) for own in self.members)
 
     def predict(
         self, batch: Sample, placed: Iterable[Placements], max_rows: int

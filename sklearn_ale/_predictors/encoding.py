@@ -36,6 +36,12 @@ class Encoding:
         self.lineage = self._raw = Lineage.raw(example.n_columns, example.names)
         for step in steps:
             self.lineage = trace(step, self.lineage)
+        # If a ColumnTransformer mixes columns: the raw ones that each branch reads.
+        self._branches = {
+            name: inputs.used
+            for step in (steps if self.lineage.blended else ())
+            for name, _, inputs in branches(step, self._raw)
+        }
         axes = list(dict.fromkeys(axis for term in terms for axis in term))
         # The features whose encoded values cannot be looked up by grid point.
         self.fixed = frozenset(
@@ -56,6 +62,14 @@ class Encoding:
 
     def is_lookup(self, axis: Axis) -> bool:
         return axis.index not in self.fixed
+
+    def are_apart(self, axes: Sequence[Axis]) -> bool:
+        """Whether no encoded column depends on two of these axes."""
+        redone = [{*axis.columns} for axis in axes if not self.is_lookup(axis)]
+        return len({axis.columns for axis in axes}) == len(axes) and all(
+            sum(bool(own & used) for own in redone) < 2
+            for used in self._branches.values()
+        )
 
     def transform(self, batch: Table) -> Table:
         return self._encode(batch.copy_native()) if self.steps else batch
@@ -104,16 +118,20 @@ class Encoding:
     def _branches_reading(self, indices: set[int]) -> tuple[Any, np.ndarray]:
         """A ColumnTransformer of only those branches, and the outputs that it gives."""
         (whole,) = self.steps
-        names = [
-            name
-            for name, _, inputs in branches(whole, self._raw)
-            if inputs.used & indices
-        ]
+        names = [name for name, used in self._branches.items() if used & indices]
         part = copy.copy(whole)
         part.transformers_ = [
             (name, _like_whole(step, whole) if name in names else "drop", columns)
             for name, step, columns in whole.transformers_
         ]
+        # It names the columns of a frame by where each branch's output lies.
+        part.output_indices_, start = {}, 0
+        for name, own in whole.output_indices_.items():
+            width = (own.stop - own.start) * (name in names)
+            part.output_indices_[name], start = (
+                slice(start, start + width),
+                start + width,
+            )
         return part, np.r_[tuple(whole.output_indices_[name] for name in names)]
 
 

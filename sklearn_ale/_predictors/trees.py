@@ -1,19 +1,18 @@
-"""Feed the tree kernel, and turn the changes that it finds into predictions."""
+"""Predict with a forest: turn a batch and its moves into walks through the trees."""
 
-from collections.abc import Iterable
-from itertools import product
-from math import ceil
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._data.sample import Sample
+from .._data.table import Table
 from .._grid.axis import STAY, Placement
 from .._models.forest import Forest
 from .._models.response import Response
-from . import kernel
-from .base import Answers, Placements, Predictor, stop_shape
+from .base import Answers, Placements, Predictor, active, axes_of
 from .encoding import Encoding, layers
+from .walks import Variants, Walk
 
 # With more inputs than this, it pays to drop those that no tree reads.
 _WIDE = 32
@@ -34,139 +33,73 @@ class TreePredictor(Predictor):
         # Large trees need more rows at a time, to have several reach each node.
         self.block_rows = np.clip(len(forest.nodes) // len(forest.roots), *_BLOCK_ROWS)
         self.kept_bytes = 8 * len(forest.offset) + 8
-        self.fixed, self.shared_cost = encoding.fixed, 12 * len(forest.roots)
-        # For each axis: the kernel's columns that it sets, and their grid values.
-        self.grids: dict[int, tuple[np.ndarray, np.ndarray]] = {}
-        for key, (columns, donor) in encoding.grids.items():
-            wanted = np.flatnonzero(np.isin(columns, self.read))
-            values = forest.encode(donor, columns, wanted)
-            self.grids[key] = np.searchsorted(self.read, columns[wanted]), values
+        self.shared_cost = 12 * len(forest.roots)
+        self.grids = {key: self._encoded(*own) for key, own in encoding.grids.items()}
+
+    def can_move(self, term: Sequence[Any]) -> bool:
+        axes, encoding = axes_of(term), self.encoding
+        if all(map(encoding.is_lookup, axes)):
+            return True
+        # Such an axis may need a walk of its own, which CatBoost's `predict` would
+        # beat.
+        is_worth = bool(encoding.steps) and not self.forest.is_symmetric
+        return is_worth and encoding.are_apart(axes)
 
     def predict(
         self, batch: Sample, placed: Iterable[Placements], max_rows: int
     ) -> Answers:
-        placed = list(placed)
-        encoded = self.encoding.transform(batch.table)
-        own, walk_of = self.forest.encode(encoded, self.inputs, self.read), {}
-        order: Any = slice(None)
-        back = order
+        placed, forest = list(placed), self.forest
+        own = forest.encode(
+            self.encoding.transform(batch.table), self.inputs, self.read
+        )
+        distinct = dict.fromkeys(p for term in placed for p in term)
+        variants = {p: self._variants(batch, own, p) for p in distinct}
+        back: Any = slice(None)
         if len(own) and len(batch) > self.block_rows > _BLOCK_ROWS[0]:
-            order = _alike_together(self.forest, own)
+            order = _alike_together(forest, own)
             own, back = own.take(order, axis=1), np.argsort(order)
-        for layer in layers([{p.axis.index: p for p in term} for term in placed]):
-            walk = _Walk(self, own, order, [placed[i] for i in layer])
+            for p, (columns, values, stops) in variants.items():
+                variants[p] = Variants(columns, values, stops.take(order, axis=1))
+        walk_of = {}
+        sets = [
+            {column: p for p in term for column in variants[p].columns.tolist()}
+            for term in placed
+        ]
+        for layer in layers(sets):
+            terms = [placed[i] for i in layer]
+            walk = Walk(forest, own, terms, variants, self.block_rows)
             walk_of.update(dict.fromkeys(layer, walk))
         for i, placements in enumerate(placed):
             margins = walk_of[i].margins(placements)[..., back]
-            yield placements, self.response.rescale(self.forest.link(margins))
+            yield placements, self.response.rescale(forest.link(margins))
 
+    def _variants(self, batch: Sample, own: np.ndarray, at: Placement) -> Variants:
+        stops = np.full((2, len(batch)), STAY, dtype=np.int32)
+        stops[0] = at.stops[0]
+        stops[1] = at.stops[-1] if len(at.stops) > 1 else STAY
+        if self.encoding.is_lookup(at.axis):
+            return Variants(*self.grids[at.axis.key], stops=stops)
+        # Each moved row has values of its own, for which its steps are run again.
+        is_moved = (stops != STAY) & active((at,), len(batch))
+        rows, points = is_moved.nonzero()[1], stops[is_moved]
+        stops[:] = STAY
+        stops[is_moved] = np.arange(len(rows))
+        columns, values = np.zeros(0, dtype=np.intp), np.zeros((0, len(rows)))
+        if len(rows) and (
+            edits := self.encoding.edits(batch.table, rows, {at: points}, 0)
+        ):
+            columns, values = self._encoded(edits[0].columns, edits[0].donor)
+        # A branch may hold other features too, which are then free to share the walk.
+        before = own[columns].take(rows, axis=1)
+        is_same = (values == before) | (np.isnan(values) & np.isnan(before))
+        changes = ~is_same.all(axis=1)
+        return Variants(columns[changes], values[changes], stops)
 
-class _Walk:
-    """One run of the kernel, for terms that move each column in only one way."""
-
-    def __init__(
-        self,
-        predictor: TreePredictor,
-        own: np.ndarray,
-        order: Any,
-        placed: list[Placements],
-    ) -> None:
-        """`own` has the rows of the batch in that `order`, and so have the results."""
-        forest, n_rows = predictor.forest, own.shape[1]
-        placements = list(dict.fromkeys(p for term in placed for p in term))
-        self.number = {placement: i for i, placement in enumerate(placements)}
-        self.slot_of = self._pair_slots(placed)
-        shape = len(forest.offset), n_rows
-        self.base = np.repeat(forest.offset[:, None], n_rows, axis=1)
-        self.single = np.zeros((2 * len(placements), *shape))
-        self.double = np.zeros((self.slot_of.max(initial=-1) + 1, *shape))
-
-        kernel.walk_trees(
-            (
-                forest.nodes,
-                forest.values,
-                forest.roots,
-                forest.first_output,
-                forest.is_symmetric,
-            ),
-            *_kernel_inputs(predictor, own, order, placements),
-            self.base,
-            self.single,
-            (self.double, self.slot_of) if len(self.double) else None,
-        )
-
-    def _variants_of(self, placement: Placement) -> range:
-        first = 2 * self.number[placement]
-        return range(first, first + 2)
-
-    def _pair_slots(self, placed: list[Placements]) -> np.ndarray:
-        """Where the kernel sums each wanted pair of variants; -1 for the others."""
-        slot_of = np.full((2 * len(self.number),) * 2, -1, dtype=np.int32)
-        pairs = (product(*map(self._variants_of, r)) for r in placed if len(r) == 2)
-        wanted = dict.fromkeys(
-            (min(pair), max(pair)) for four in pairs for pair in four
-        )
-        for slot, (first, second) in enumerate(wanted):
-            slot_of[first, second] = slot_of[second, first] = slot
-        return slot_of
-
-    def margins(self, placements: Placements) -> np.ndarray:
-        result = np.empty((*stop_shape(placements), *self.base.shape))
-        # A categorical axis has the row's own level between its two variants.
-        by_stop: list[Any] = [
-            (low, None, high) if len(p.stops) == 3 else (low, high)[: len(p.stops)]
-            for p in placements
-            for low, high in [self._variants_of(p)]
-        ]
-        stops = np.ndindex(result.shape[:-2])
-        for stop, chosen in zip(stops, product(*by_stop), strict=True):
-            variants = [variant for variant in chosen if variant is not None]
-            first = self.single[variants[0]] if variants else 0
-            np.add(self.base, first, out=result[stop])
-            if len(variants) == 2:
-                result[stop] += self.single[variants[1]]
-                result[stop] += self.double[self.slot_of[variants[0], variants[1]]]
-        return result
-
-
-def _kernel_inputs(
-    predictor: TreePredictor, own: np.ndarray, order: Any, placements: list[Placement]
-) -> tuple[kernel.Batch, kernel.Rows, kernel.Work]:
-    n_columns, n_rows = own.shape
-    owner = np.full(n_columns, -1, dtype=np.int32)
-    starts = np.zeros(n_columns, dtype=np.int64)
-    stops = np.empty((len(placements), 2, n_rows), dtype=np.int32)
-    grids, size = [np.zeros(0)], 0
-    for number, placement in enumerate(placements):
-        columns, grid = predictor.grids[placement.axis.key]
-        owner[columns] = number
-        starts[columns] = size + grid.shape[1] * np.arange(len(columns))
-        stops[number, 0] = placement.stops[0][order]
-        has_second = len(placement.stops) > 1
-        stops[number, 1] = placement.stops[-1][order] if has_second else STAY
-        grids.append(grid.ravel())
-        size += grid.size
-    # A view of the user's data may be read-only, which numba would compile anew for.
-    own = own if own.flags.writeable else own.copy()
-    block = ceil(n_rows / ceil(n_rows / predictor.block_rows))
-    return (
-        kernel.Batch(own, stops, np.concatenate(grids), starts),
-        kernel.Rows(
-            values=np.empty((n_columns, block, 3)),
-            span=np.empty((n_columns, block, 2), dtype=np.float32),
-            owner=owner,
-            sets=predictor.forest.sets,
-        ),
-        kernel.Work(
-            order=np.empty((2, block), dtype=np.uint32),
-            stack=np.empty((block + 1, 4), dtype=np.uint64),
-            leaf=np.empty(block, dtype=np.uint32),
-            forks=np.empty((2 * len(placements) + 1, block + 1, 2), dtype=np.int32),
-            n_forks=np.zeros(block + 1, dtype=np.int32),
-            forked=np.empty((2, block + 1), dtype=np.uint32),
-            flags=np.zeros(block // 8 + 1, dtype=np.uint64),
-        ),
-    )
+    def _encoded(self, columns: np.ndarray, donor: Table) -> tuple[Any, Any]:
+        """Of some of the model's inputs: the kernel's columns, and their values."""
+        wanted = np.flatnonzero(np.isin(columns, self.read))
+        values = self.forest.encode(donor, columns, wanted)
+        return np.searchsorted(self.read, columns[wanted]), values
 
 
 def _alike_together(forest: Forest, own: np.ndarray) -> np.ndarray:

@@ -147,7 +147,7 @@ def ale_report(
         for name, study in studies.items():
             study.workers.tick = partial(progress.update, 0)
             if y is not None and study.response.scale != "decision_function":
-                study.options = replace(options, compare="observed")
+                study = study.with_options(compare="observed")
             entries = study.entries(features)
             if any(len(entry) == 2 for entry in entries):
                 raise ValueError(
@@ -261,10 +261,7 @@ def _strongest_pairs(
     candidates = list(combinations(map(study.index.position, names), 2))
     if not (candidates and n_pairs):
         return [], Fit(plain, curves.r2, plain)
-    study.options = replace(
-        study.options, compare=None, confidence_level=None, n_refits=0
-    )
-    study.sample, study.finds_regions = replace(study.sample, units=None), False
+    study = study.with_options(compare=None, confidence_level=None, n_refits=0)
     found, scanner = explain(study, [], candidates, n_pairs)
     found = [pair for pair in found if pair.importance.max() > floor]
     positions = {study.index.name(i): i for i in study.other_features()}

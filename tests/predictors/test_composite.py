@@ -153,6 +153,24 @@ def test_catboost(model, y):
     assert_paths_agree(model.fit(gappy, y), gappy, [0, (0, 1)], "trees")
 
 
+def test_catboost_with_an_unused_feature_a_scale_and_fewer_trees():
+    padded = np.column_stack([np.ones(len(X)), X])
+    model = CatBoostRegressor(**QUIET).fit(padded, Y)
+    model.shrink(3)
+    model.set_scale_and_bias(2.5, [7.0])
+    assert_paths_agree(model, padded, [1, (1, 2)], "trees")
+
+
+@pytest.mark.parametrize(
+    "options", [{"grow_policy": "Depthwise"}, {"cat_features": ["c"]}]
+)
+def test_catboost_of_other_kinds_is_not_read(options):
+    frame = pd.DataFrame({"x": X[:, 0], "c": THREE})
+    model = CatBoostRegressor(**QUIET, **options).fit(frame, Y)
+    with pytest.raises(ValueError, match="only with numbers and symmetric trees"):
+        ale(model, frame, "x", method="structure")
+
+
 @pytest.mark.parametrize("levels", [["b", "a", "c"], ["Köln", "Zürich", "東京"]])
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_xgboost_with_any_categories(levels, library):

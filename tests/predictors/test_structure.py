@@ -1,6 +1,9 @@
 """Every fast path gives the numbers of brute force, on data with ties and gaps."""
 
+from itertools import combinations
+
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from lightgbm import LGBMClassifier, LGBMRegressor, early_stopping
@@ -329,13 +332,6 @@ def test_wide_sparse_input(model, path, numba):
 @pytest.mark.filterwarnings(
     "ignore:X does not have valid feature names", "ignore:.*eval_set"
 )
-def test_large_trees_take_their_rows_in_another_order(numba):
-    X = correlated(7000, 3)
-    y = np.sin(3 * X[:, 0]) + X[:, 1] * X[:, 2]
-    model = ensemble.RandomForestRegressor(2, random_state=0).fit(X, y)
-    assert_paths_agree(model, X, "trees", rule="aleplot")
-
-
 def test_boosting_stops_at_the_best_iteration(numba):
     X, noise = correlated(), correlated(seed=1)[:, 0]
     held_out = [(X[200:], X[200:, 0])]
@@ -446,6 +442,43 @@ def test_only_the_branches_that_read_a_feature_are_redone(sparse_threshold, outp
         transform=output
     )
     assert_paths_agree(model.fit(X, interacting(X)), X, "pipeline pipeline+network")
+
+
+def test_large_trees_take_their_rows_in_another_order(numba):
+    X = correlated(7000, 3)
+    y = np.sin(3 * X[:, 0]) + X[:, 1] * X[:, 2]
+    model = ensemble.RandomForestRegressor(2, random_state=0).fit(X, y)
+    assert_paths_agree(model, X, "trees", rule="aleplot")
+
+
+def calendar(frame):
+    when = frame["when"].dt
+    return pd.DataFrame({"hour": when.hour, "day": when.weekday, "t": when.dayofyear})
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+def test_trees_behind_timestamps_and_branches_that_mix(output, numba):
+    X = mixed_frame(missing=True)[["a", "skewed", "colour"]]
+    hours = np.random.default_rng(0).integers(0, 2400, len(X)).astype("m8[h]")
+    X = X.assign(when=pd.Timestamp("2021-02-01", tz="Europe/Rome") + pd.Index(hours))
+    X.iloc[::20, -1] = pd.NaT
+    product = preprocessing.FunctionTransformer(lambda X: X.assign(p=X.prod(axis=1)))
+    columns = ColumnTransformer(
+        [
+            ("calendar", preprocessing.FunctionTransformer(calendar), ["when"]),
+            ("product", product, ["a", "skewed"]),
+            ("levels", preprocessing.OrdinalEncoder(), ["colour"]),
+        ]
+    ).set_output(transform=output)
+    y = columns.fit_transform(X)
+    y = np.nan_to_num(np.cos(np.asarray(y) / 3)).prod(axis=1)
+    model = make_pipeline(columns, ensemble.RandomForestRegressor(3, random_state=0))
+    features = [*X, "when.hour", "when.weekday"]
+    options = {"features": features, "grid_resolution": 6, "compare": "pd"}
+    assert_paths_agree(model.fit(X, y), X, "pipeline pipeline+trees", **options)
+    effects = ale_decomposition(model, X, pairs="all", method="structure", **options)
+    slow = {key for key, own in effects.effects.items() if own.predictor == "pipeline"}
+    assert slow == {("a", "skewed"), *combinations(features[3:], 2)}
 
 
 def test_searches_and_frozen_models_are_seen_through():

@@ -11,6 +11,7 @@ import dask
 import joblib
 import numpy as np
 import pytest
+import sklearn
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -55,6 +56,18 @@ def test_workers_share_the_cores_and_leave_the_limits_as_they_were():
     ale(model, X, 0, n_jobs=2)
     assert max(seen) <= max(joblib.cpu_count() // 2, 1)
     assert threadpool_info() == before
+
+
+def test_threads_keep_the_callers_configuration():
+    seen = set()
+
+    def model(X):
+        seen.add(sklearn.get_config()["assume_finite"])
+        return product(X)
+
+    with sklearn.config_context(assume_finite=True):
+        ale(model, X, 0, n_jobs=2)
+    assert seen == {True}
 
 
 def test_concurrent_calls_do_not_interfere():
