@@ -56,8 +56,8 @@ def _are_distinct(keys: np.ndarray) -> bool:
 
 def stand_ins(sample: Sample, keys: np.ndarray, size: int) -> Sample:
     """At most `size` rows that stand for all, in the keys' order, and with weights."""
-    if few := thinned(keys, sample.weights, equal_steps(size)):
-        rows, weights = few
+    if found := thinned(keys, sample.weights, equal_steps(size)):
+        rows, weights = found
     else:
         rows = in_order(keys, sample.weights)
         weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]

@@ -51,17 +51,22 @@ class SortedColumn:
     ) -> SortedColumn:
         """`wanted` gives, for a number of rows, all shares whose quantiles matter.
 
-        A column without heavy ties is then exact only around those and in its tails.
+        A long column without heavy ties then keeps only the values around those and in
+        its tails. It answers for these quantiles, and must not be cut by `between`.
         """
         values, is_used = column.values, np.isfinite(column.values) & ~column.is_missing
         if not is_used.all():
             values = values[is_used]
             weights = None if weights is None else weights[is_used]
         if wanted and len(values):
-            # The outer intervals stay whole, for `with_finer_tails`.
-            shares, n_outer = wanted(len(values)), len(values) // _MOST_INTERVALS
-            if few := thinned(values, weights, shares, n_outer, 0.9 / len(shares)):
-                return cls(values[few[0]], few[1], len(values))
+            shares = wanted(len(values))
+            # `with_finer_tails` reaches less far than an interval of the finest default
+            # grid. A value that fills a whole interval would merge edges, and then
+            # `quantile_edges` needs all rows.
+            n_outer, heaviest = len(values) // _MOST_INTERVALS, 0.9 / len(shares)
+            if found := thinned(values, weights, shares, n_outer, heaviest):
+                rows, weights = found
+                return cls(values[rows], weights, len(values))
         if weights is None:
             return cls(np.sort(values), None)
         order = np.argsort(values)

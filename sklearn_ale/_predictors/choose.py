@@ -93,7 +93,7 @@ def _from_structure(
     rest = steps[len(encoding.steps) :]
     final = replace(response, model=rest[-1], front=tuple(rest[:-1]))
     chosen: list[Predictor] = []
-    error: Exception = Unsupported("it is a timestamp, or a step mixes it with others")
+    error: Exception = Unsupported("a step has to run again for every moved row")
     try:
         if composite := _from_members(response, sample, terms, n_predictions):
             chosen.append(composite)

@@ -43,14 +43,15 @@ class Encoding:
             for name, _, inputs in branches(step, self._raw)
         }
         axes = list(dict.fromkeys(axis for term in terms for axis in term))
-        # The features whose encoded values cannot be looked up by grid point.
-        self.fixed = frozenset(
-            axis.index
+        # The features whose encoded values cannot be looked up by grid point, each with
+        # the number of encoded columns that a move has to redo.
+        self.redone = {
+            axis.index: len(self._columns_reached(set(axis.columns)))
             for axis in axes
             if axis.cycle
             or not axis.moves_to_points
             or self.lineage.blended.intersection(axis.columns)
-        )
+        }
         axes = list(filter(self.is_lookup, axes))
         self.example, self.grids = self.transform(example), _raw_grids(axes)
         if steps:
@@ -61,7 +62,7 @@ class Encoding:
         self.row_bytes = max(example.row_bytes, self.example.row_bytes)
 
     def is_lookup(self, axis: Axis) -> bool:
-        return axis.index not in self.fixed
+        return axis.index not in self.redone
 
     def are_apart(self, axes: Sequence[Axis]) -> bool:
         """Whether no encoded column depends on two of these axes."""
@@ -85,13 +86,10 @@ class Encoding:
             return _raw_edits(batch, rows, stops, start)
         moved = batch.edited(rows, _raw_edits(batch, rows, stops, 0))
         indices = {column for axis in points for column in axis.columns}
+        columns = self._columns_reached(indices)
         if self.lineage.blended:
-            transformer, columns = self._branches_reading(indices)
-            donor = as_table(transformer.transform(moved))
+            donor = as_table(self._branches_reading(indices).transform(moved))
         else:
-            columns = np.flatnonzero(
-                np.isin(np.asarray(self.lineage.source), [*indices])
-            )
             donor = self._encode(moved).select(columns)
         everywhere = np.arange(len(rows))
         return [Edit(start + everywhere, columns, donor, everywhere)][: len(columns)]
@@ -108,15 +106,26 @@ class Encoding:
             edits = _lookups(points, _raw_grids(points), 0)
             encoded = self._encode(example.edited(copies, edits))
             for axis in points:
-                columns = np.flatnonzero(
-                    np.isin(np.asarray(self.lineage.source), axis.columns)
-                )
+                columns = self._columns_from(axis.columns)
                 donor = encoded.take(slice(axis.n_points)).select(columns)
                 grids[axis.key] = columns, donor
         return grids
 
-    def _branches_reading(self, indices: set[int]) -> tuple[Any, np.ndarray]:
-        """A ColumnTransformer of only those branches, and the outputs that it gives."""
+    def _columns_from(self, indices: Iterable[int]) -> np.ndarray:
+        return np.flatnonzero(np.isin(np.asarray(self.lineage.source), [*indices]))
+
+    def _columns_reached(self, indices: set[int]) -> np.ndarray:
+        """The encoded columns that are computed again if these raw ones move."""
+        if not self.lineage.blended:
+            return self._columns_from(indices)
+        outputs = self.steps[0].output_indices_
+        spans = [
+            outputs[name] for name, used in self._branches.items() if used & indices
+        ]
+        return np.r_[np.zeros(0, dtype=np.intp), *spans]
+
+    def _branches_reading(self, indices: set[int]) -> Any:
+        """A ColumnTransformer of only those branches."""
         (whole,) = self.steps
         names = [name for name, used in self._branches.items() if used & indices]
         part = copy.copy(whole)
@@ -132,7 +141,7 @@ class Encoding:
                 slice(start, start + width),
                 start + width,
             )
-        return part, np.r_[tuple(whole.output_indices_[name] for name in names)]
+        return part
 
 
 def patchable_steps(steps: list[Any], example: Table) -> list[Any]:

@@ -16,7 +16,10 @@ from .walks import Variants, Walk
 
 # With more inputs than this, it pays to drop those that no tree reads.
 _WIDE = 32
-_BLOCK_ROWS = (1_536, 3_200)
+# A tree of more nodes than a block has rows is large, and gets longer blocks.
+_BLOCK_ROWS, _LONG_BLOCK_ROWS = 1_536, 3_200
+# A move that changes more inputs than this gains nothing from the row's own path.
+_MOST_REDONE = 64
 # Rows are alike if they agree on so many splits of the first tree.
 _SHARED_SPLITS = 11
 
@@ -29,21 +32,22 @@ class TreePredictor(Predictor):
         self.name = "pipeline+" * bool(encoding.steps) + "trees"
         self.inputs = np.arange(encoding.example.n_columns)
         self.read = _drop_unread(forest) if len(self.inputs) > _WIDE else self.inputs
+        # A walk of its own for one feature would take longer than the `predict` of
+        # symmetric trees.
+        most = _MOST_REDONE if encoding.steps and not forest.is_symmetric else -1
+        self.redone = {i: n for i, n in encoding.redone.items() if n <= most}
         self.row_bytes = 8 * len(self.read) + encoding.row_bytes
-        # Large trees need more rows at a time, to have several reach each node.
-        self.block_rows = np.clip(len(forest.nodes) // len(forest.roots), *_BLOCK_ROWS)
+        self.row_bytes += 16 * sum(self.redone.values())
+        self.has_large_trees = len(forest.nodes) > _BLOCK_ROWS * len(forest.roots)
+        self.block_rows = _LONG_BLOCK_ROWS if self.has_large_trees else _BLOCK_ROWS
         self.kept_bytes = 8 * len(forest.offset) + 8
         self.shared_cost = 12 * len(forest.roots)
         self.grids = {key: self._encoded(*own) for key, own in encoding.grids.items()}
 
     def can_move(self, term: Sequence[Any]) -> bool:
         axes, encoding = axes_of(term), self.encoding
-        if all(map(encoding.is_lookup, axes)):
-            return True
-        # Such an axis may need a walk of its own, which CatBoost's `predict` would
-        # beat.
-        is_worth = bool(encoding.steps) and not self.forest.is_symmetric
-        return is_worth and encoding.are_apart(axes)
+        redone = {axis.index for axis in axes if not encoding.is_lookup(axis)}
+        return not redone or (redone <= self.redone.keys() and encoding.are_apart(axes))
 
     def predict(
         self, batch: Sample, placed: Iterable[Placements], max_rows: int
@@ -55,7 +59,7 @@ class TreePredictor(Predictor):
         distinct = dict.fromkeys(p for term in placed for p in term)
         variants = {p: self._variants(batch, own, p) for p in distinct}
         back: Any = slice(None)
-        if len(own) and len(batch) > self.block_rows > _BLOCK_ROWS[0]:
+        if self.has_large_trees and len(batch) > self.block_rows:
             order = _alike_together(forest, own)
             own, back = own.take(order, axis=1), np.argsort(order)
             for p, (columns, values, stops) in variants.items():
@@ -78,7 +82,8 @@ class TreePredictor(Predictor):
         stops[0] = at.stops[0]
         stops[1] = at.stops[-1] if len(at.stops) > 1 else STAY
         if self.encoding.is_lookup(at.axis):
-            return Variants(*self.grids[at.axis.key], stops=stops)
+            columns, values = self.grids[at.axis.key]
+            return Variants(columns, values, stops)
         # Each moved row has values of its own, for which its steps are run again.
         is_moved = (stops != STAY) & active((at,), len(batch))
         rows, points = is_moved.nonzero()[1], stops[is_moved]

@@ -132,10 +132,10 @@ class Scanner:
 
     def _one_pass(self, predictor: Predictor, reducers: Any, rows: Sample) -> list[Any]:
         n_stops = count_stops(reducers)
-        halved = self._batch_sizes(predictor, rows, n_stops, 2)[0]
+        size_for_two = self._batch_sizes(predictor, rows, n_stops, n_workers=2)[0]
         work = predictor.shared_cost + n_stops * predictor.cost
         n_workers = self.workers.count(
-            predictor.calls_model, halved * work // len(reducers)
+            predictor.calls_model, size_for_two * work // len(reducers)
         )
         size, max_rows = self._batch_sizes(predictor, rows, n_stops, n_workers)
         job = _Job(reducers, self.responses[0].scale, max_rows)

@@ -41,13 +41,16 @@ class Workers:
     def count(self, calls_model: bool, n_values: int) -> int:
         """Follow `n_jobs`, else `joblib.parallel_config`, else the model's habit.
 
-        `n_values` is about how many a worker would handle in one operation.
+        `n_values` is about how many a worker would handle in one operation. Our own
+        arithmetic on too few of them gets no threads, whatever was asked for.
         """
         backend, own = get_active_backend(prefer="threads")[0], self._model_threads
         n_jobs = get_active_backend()[1] if self.n_jobs is None else self.n_jobs
         if not _uses_threads(backend):
             return backend.effective_n_jobs(n_jobs or backend.default_n_jobs)
-        if (n_jobs is None) if calls_model else (n_values < _WORTH_THREADS):
+        if not calls_model and n_values < _WORTH_THREADS:
+            return 1
+        if n_jobs is None and calls_model:
             return 1
         if n_jobs is None:
             return pool_size(own) if isinstance(own, str) else own

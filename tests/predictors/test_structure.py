@@ -481,6 +481,16 @@ def test_trees_behind_timestamps_and_branches_that_mix(output, numba):
     assert slow == {("a", "skewed"), *combinations(features[3:], 2)}
 
 
+def test_a_wide_mixing_branch_is_not_kept_for_each_of_its_features(numba):
+    X = correlated(200, 70)
+    columns = ColumnTransformer(
+        [("all", PCA(), slice(1, None))], remainder="passthrough"
+    )
+    model = make_pipeline(columns, tree.DecisionTreeRegressor()).fit(X, X.sum(axis=1))
+    paths = [ale(model, X, j, method="structure").predictor for j in (0, 1)]
+    assert paths == ["pipeline+trees", "pipeline"]
+
+
 def test_searches_and_frozen_models_are_seen_through():
     X = mixed_frame()
     search = GridSearchCV(encoded(linear_model.Ridge()), {"ridge__alpha": [1, 2]})

@@ -14,7 +14,7 @@ from ...links import Link, doubled_logistic, identity, logistic, pick_link, vote
 
 _FORESTS = ("DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees")
 _SPLIT_BY_SET, _SPLIT_BY_HASH = 1, 2
-# In the order of our own nodes' fields, so that one cast copies them all.
+# In the order of the fields of `forest.NODE`, so that one cast copies them all.
 _NODE_FIELDS = [
     "threshold",
     "feature",
