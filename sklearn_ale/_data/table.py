@@ -14,8 +14,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import gen_batches
 
 from .column import Column, as_objects, read_column
+
+# An array with rows this long is worth turning on its side, up to a size, and so many
+# rows at a time as stay in the processor's cache.
+_LONG_ROW_BYTES, _COPY_BYTES, _TURNED_ROWS = 256, 24_000_000, 1_024
 
 
 class Edit(NamedTuple):
@@ -83,6 +88,10 @@ class Table(ABC):
         """If its index only numbers the rows: a table whose copies count from zero."""
         return None
 
+    def for_reading(self, n_columns: int) -> Self:
+        """The same table, in the form in which so many columns are read fastest."""
+        return self
+
     def copy_native(self) -> Any:
         """A copy for code that may write to its input."""
         return self.edited(np.arange(self.n_rows), [])
@@ -91,6 +100,20 @@ class Table(ABC):
 class ArrayTable(Table):
     def column(self, index: int) -> Column:
         return read_column(self.native[:, index])
+
+    def for_reading(self, n_columns: int) -> Self:
+        # Each column of long rows is spread over all of the table's memory.
+        is_spread = self.native.strides[0] >= _LONG_ROW_BYTES
+        if (
+            not is_spread
+            or 2 * n_columns < self.n_columns
+            or self.native.nbytes > _COPY_BYTES
+        ):
+            return self
+        by_column = np.empty(self.native.shape, self.native.dtype, order="F")
+        for rows in gen_batches(self.n_rows, _TURNED_ROWS):
+            by_column[rows] = self.native[rows]
+        return type(self)(by_column)
 
     def take(self, rows: np.ndarray | slice) -> Self:
         return type(self)(self.native[rows])

@@ -1,9 +1,12 @@
 """Find a few quantiles of many rows without sorting them all."""
 
 import numpy as np
+from sklearn.utils import gen_batches
 
 # Fewer rows than this are sorted in no time.
 _FEWEST_ROWS = 12_000
+# So many rows at a time stay in the processor's cache.
+_PART_ROWS = 50_000
 _CELLS_PER_SHARE, _FEWEST_CELLS = 16, 8_192
 # Cumulative weights carry rounding, so a quantile this near a cell's end keeps both.
 _SLACK = 1e-11
@@ -55,7 +58,10 @@ def _cells(values: np.ndarray, n_cells: int) -> np.ndarray | None:
     low, high = float(some.min()), float(some.max())
     if not 1e-300 < high - low < np.inf:
         return None
-    with np.errstate(over="ignore"):
-        shifted = np.subtract(values, low, dtype=np.float64)
-        shifted *= n_cells / (high - low)
-    return shifted.clip(0, n_cells, out=shifted).astype(np.intp)
+    cells = np.empty(len(values), dtype=np.intp)
+    for part in gen_batches(len(values), _PART_ROWS):
+        with np.errstate(over="ignore"):
+            shifted = np.subtract(values[part], low, dtype=np.float64)
+            shifted *= n_cells / (high - low)
+        cells[part] = shifted.clip(0, n_cells, out=shifted)
+    return cells

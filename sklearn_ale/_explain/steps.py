@@ -19,7 +19,7 @@ from .study import Entries, Study
 from .totals import add_heterogeneity
 from .training import Training
 
-_REMEMBERED_VALUES = 1_000_000
+_REMEMBERED_VALUES, _BYTES_PER_OUTPUT = 1_000_000, 80
 
 
 def explain(
@@ -73,7 +73,7 @@ def explain(
 
 def _are_few(sample: Sample, n_outputs: int) -> bool:
     """Whether the rows' predictions take little memory, by itself or beside X."""
-    is_narrow = 32 * n_outputs <= sample.table.row_bytes
+    is_narrow = n_outputs <= max(sample.table.row_bytes // _BYTES_PER_OUTPUT, 1)
     return is_narrow or len(sample) * n_outputs <= _REMEMBERED_VALUES
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,8 @@ def place_rows(
 ) -> Iterator[tuple[Placement, ...]]:
     """The batch on each term's axes. An axis is placed once, and let go after use."""
     uses = Counter(axis for term in terms for axis in term)
+    n_read = sum(not isinstance(axis, Pinned) for axis in uses)
+    batch = replace(batch, table=batch.table.for_reading(n_read))
     placed: dict[Axis | Pinned, Placement] = {}
     for term in terms:
         for axis in term:

@@ -1,4 +1,5 @@
-"""One pass over the rows, in batches, on joblib. Knows nothing of what is computed.
+"""One pass over the rows, in batches and in parallel. Knows nothing of what is
+computed.
 
 A caller lists tasks, each a term and a *reducer*. For every batch, the `Scanner`
 predicts each term once and hands the result, a `Moved`, to all of that term's

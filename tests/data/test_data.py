@@ -26,6 +26,7 @@ from support import (
 
 from sklearn_ale import accumulated_local_effects as ale
 from sklearn_ale import ale_decomposition
+from sklearn_ale._data.frames import as_table
 
 STEPS = np.arange(60) % 20
 DAYS = pd.Series(pd.Timestamp("2021-03-20") + pd.to_timedelta(STEPS, "D"))
@@ -314,3 +315,11 @@ def test_every_dtype_tabulates_and_draws(kind):
         lambda m: in_steps(m["x"], X["x"][0]), X, grid_resolution=3
     )
     assert len(result.to_frame()) == len(result.plot().lines_[0, 0].get_xdata()) == 3
+
+
+def test_a_wide_array_reads_the_same_when_turned():
+    X = np.random.default_rng(0).normal(size=(2500, 40))
+    turned = as_table(X).for_reading(40)
+    assert turned.native.flags.f_contiguous
+    np.testing.assert_array_equal(turned.native, X)
+    assert as_table(X).for_reading(1).native is X
