@@ -44,7 +44,7 @@ def in_threads(
         try:
             for item in items:
                 waiting.append(pool.submit(task, item))
-                if len(waiting) > 2 * count:
+                if len(waiting) > count:
                     yield _result(waiting.popleft())
             while waiting:
                 yield _result(waiting.popleft())

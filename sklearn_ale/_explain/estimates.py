@@ -68,6 +68,8 @@ class Estimates:
         )
         self._n_groups = len(scanner.sample.group_labels) or 1
         self._chosen: dict[Term, Estimate] = {}
+        self._pooled: dict[Term, Estimate] = {}
+        self._cells: dict[Term, Cells] = {}
 
     def _needs_folds(self, term: Term) -> bool:
         is_large = (
@@ -156,7 +158,7 @@ class Estimates:
         """For a pair, the rows behind each step of its curves under the steady rule."""
         if len(term) == 1:
             return None
-        cells = Cells(term, self.options.center)
+        cells = self._cells_of(term, group)
         if not (cells.n_cells and self._tally(term, group).weight[cells.bins].any()):
             return None
         return [
@@ -168,10 +170,18 @@ class Estimates:
         self, term: Term, group: int | None = None, shares: Any = None
     ) -> Estimate:
         """The estimate from each cell's own rows."""
-        is_part = group is not None
-        pooled = self._first(term) if is_part and not self.options.is_steady else None
-        cells = Cells(term, self.options.center)
-        return Estimate(cells, self._tally(term, group), is_part, pooled, shares)
+        cells, pooled = self._cells_of(term, group), None
+        if group is not None and not self.options.is_steady:
+            if term not in self._pooled:
+                self._pooled[term] = Estimate(cells, self._tally(term, None))
+            pooled = self._pooled[term]
+        tally = self._tally(term, group)
+        return Estimate(cells, tally, group is not None, pooled, shares)
+
+    def _cells_of(self, term: Term, group: int | None) -> Cells:
+        """Groups share them. Those of a mere candidate are not worth keeping."""
+        cells = self._cells.get(term) or Cells(term, self.options.center)
+        return cells if group is None else self._cells.setdefault(term, cells)
 
     def strongest(self, pairs: Sequence[Term], n_kept: int) -> list[Term]:
         """Screen all pairs by the first scan, and judge the likely ones in full."""
