@@ -21,9 +21,9 @@ _blas_users: list[Any] = []
 
 
 def in_threads(
-    function: Callable[[Any], Any], items: Iterable[Any], count: int
+    function: Callable[[Any], Any], items: Iterable[Any], count: int, n_ahead: int
 ) -> Generator[Any, None, None]:
-    """`map` on `count` threads, which take only a few items ahead of the caller.
+    """`map` on `count` threads, which get at most `n_ahead` items ahead of the caller.
 
     joblib looks for results every 10 ms, which is longer than many passes take.
     """
@@ -44,7 +44,7 @@ def in_threads(
         try:
             for item in items:
                 waiting.append(pool.submit(task, item))
-                if len(waiting) > count:
+                if len(waiting) > n_ahead:
                     yield _result(waiting.popleft())
             while waiting:
                 yield _result(waiting.popleft())

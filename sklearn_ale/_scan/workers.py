@@ -79,8 +79,8 @@ class Workers:
         with ExitStack() as stack:
             if count == 1:
                 results = (function(*shared, item) for item in items)
-            elif "backend" in hints or _uses_threads(backend):
-                results = in_threads(partial(function, *shared), items, count)
+            elif _uses_threads(backend):
+                results = in_threads(partial(function, *shared), items, count, count)
             else:
                 packed = [self._pack(own, backend) for own in shared]
                 task = partial(_unpacked, function)
@@ -97,16 +97,14 @@ class Workers:
     def map_columns(self, sample: Sample, function: Any, columns: Any) -> Iterable[Any]:
         """`map` for work on whole columns, which stays in this process."""
         n_values = len(sample) // 2
-        if n_values < _WORTH_THREADS:
-            return map(function, columns)
         # Each thread holds a few copies of a column, which must stay small beside X.
         thread_bytes = len(sample) * (26 if sample.weights is None else 64)
         budget = max(_COLUMN_BYTES, len(sample) * sample.table.row_bytes * 2 // 5)
         most = max(min(joblib.cpu_count(), budget // thread_bytes), 1)
         count = min(self.count(False, n_values), most)
-        return list(
-            self.run(function, [], columns, len(columns), count, backend="threading")
-        )
+        if count == 1 or n_values < _WORTH_THREADS:
+            return map(function, columns)
+        return list(in_threads(function, columns, count, len(columns)))
 
     def _pack(self, value: Any, backend: Any) -> Any:
         """Pickle once per call. joblib sends a large array once to each worker."""
