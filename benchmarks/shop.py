@@ -28,7 +28,7 @@ def sales(n_rows):
 
 def calendar(frame):
     when = frame["when"]
-    return np.column_stack([when.dt.hour, when.dt.weekday, when.astype("int64")])
+    return np.column_stack([when.dt.hour, when.dt.day_of_week, when.astype("int64")])
 
 
 def tasks(n_rows):

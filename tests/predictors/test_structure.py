@@ -453,7 +453,7 @@ def test_large_trees_take_their_rows_in_another_order(numba):
 
 def calendar(frame):
     when = frame["when"].dt
-    return pd.DataFrame({"hour": when.hour, "day": when.weekday, "t": when.dayofyear})
+    return pd.DataFrame({"hour": when.hour, "day": when.day_of_week, "t": when.month})
 
 
 @pytest.mark.parametrize("output", ["default", "pandas"])
