@@ -16,6 +16,7 @@ from .thinning import in_order, thinned
 
 # So many columns tell rows apart. We look no further than `_SEARCHED` for them.
 _COLUMNS, _SEARCHED = 24, 200
+# So many are hashed at a time.
 _PART_ROWS = 250_000
 
 

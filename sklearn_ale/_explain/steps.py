@@ -72,7 +72,7 @@ def explain(
 
 
 def _are_few(sample: Sample, n_outputs: int) -> bool:
-    """Whether the rows' predictions take little memory, by itself or beside X."""
+    """Whether the rows' predictions take little memory, outright or beside X."""
     is_narrow = n_outputs <= max(sample.table.row_bytes // _BYTES_PER_OUTPUT, 1)
     return is_narrow or len(sample) * n_outputs <= _REMEMBERED_VALUES
 

@@ -136,11 +136,8 @@ class Encoding:
         # It names the columns of a frame by where each branch's output lies.
         part.output_indices_, start = {}, 0
         for name, own in whole.output_indices_.items():
-            width = (own.stop - own.start) * (name in names)
-            part.output_indices_[name], start = (
-                slice(start, start + width),
-                start + width,
-            )
+            stop = start + (own.stop - own.start) * (name in names)
+            part.output_indices_[name], start = slice(start, stop), stop
         return part
 
 
