@@ -113,3 +113,13 @@ def write_table(name, rows):
         writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
         writer.writeheader()
         writer.writerows(rows)
+
+
+def timed_by_size(tasks, sizes):
+    """A row for each of `tasks(n_rows)`, with its time at each size."""
+    rows = {}
+    for n_rows in sizes:
+        for label, task in tasks(n_rows).items():
+            row = rows.setdefault(label, {"Task": label})
+            row[f"{n_rows:,} rows"] = duration(seconds(task, budget=2))
+    return list(rows.values())

@@ -8,7 +8,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import polars as pl
-from common import correlated, duration, seconds, write_table
+from common import correlated, duration, seconds, timed_by_size, write_table
 from matplotlib import pyplot as plt
 from scipy import sparse
 from sklearn.compose import make_column_transformer
@@ -104,21 +104,8 @@ def import_seconds(modules):
 
 if __name__ == "__main__":
     matplotlib.use("agg")
-    columns = {
-        f"{n:,} rows": {
-            label: seconds(task, budget=2) for label, task in tasks(n).items()
-        }
-        for n in (700, 300_000)
-    }
-    rows = [
-        {"Task": label, **{size: duration(own[label]) for size, own in columns.items()}}
-        for label in columns["700 rows"]
-    ]
+    rows = timed_by_size(tasks, (700, 300_000))
     for modules in ("sklearn.inspection", "sklearn_ale"):
-        rows.append(
-            {
-                "Task": f"import {modules}",
-                **dict.fromkeys(columns, duration(import_seconds(modules))),
-            }
-        )
+        row = dict.fromkeys(rows[0], duration(import_seconds(modules)))
+        rows.append(row | {"Task": f"import {modules}"})
     write_table("corners", rows)

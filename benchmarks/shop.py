@@ -3,7 +3,7 @@
 import matplotlib
 import numpy as np
 import pandas as pd
-from common import correlated, duration, seconds, write_table
+from common import correlated, timed_by_size, write_table
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.frozen import FrozenEstimator
@@ -77,12 +77,4 @@ def tasks(n_rows):
 
 if __name__ == "__main__":
     matplotlib.use("agg")
-    columns = {
-        f"{n:,} rows": {label: seconds(task, 2) for label, task in tasks(n).items()}
-        for n in (1_000, 100_000)
-    }
-    rows = [
-        {"Task": label, **{size: duration(own[label]) for size, own in columns.items()}}
-        for label in columns["1,000 rows"]
-    ]
-    write_table("shop", rows)
+    write_table("shop", timed_by_size(tasks, (1_000, 100_000)))

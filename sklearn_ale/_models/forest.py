@@ -44,11 +44,10 @@ class Forest:
     def span(self, tree: int) -> slice:
         return slice(self.roots[tree], self.roots[tree + 1])
 
-    def set_nodes(self, where: slice, values: Any, **fields: Any) -> None:
-        nodes = self.nodes[where]
+    def set_nodes(self, values: Any, **fields: Any) -> None:
         for name, field in fields.items():
-            nodes[name] = field
-        self.values[where] = np.reshape(values, (len(nodes), -1))
+            self.nodes[name] = field
+        self.values[:] = np.reshape(values, (len(self.nodes), -1))
 
     def set_categories(self, nodes: np.ndarray, words: np.ndarray) -> None:
         """Make `nodes` categorical; `words` has the bits of one set in each row."""

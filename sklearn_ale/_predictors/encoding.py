@@ -119,15 +119,16 @@ class Encoding:
         if not self.lineage.blended:
             return self._columns_from(indices)
         outputs = self.steps[0].output_indices_
-        spans = [
-            outputs[name] for name, used in self._branches.items() if used & indices
-        ]
+        spans = [outputs[name] for name in self._names_reading(indices)]
         return np.r_[np.zeros(0, dtype=np.intp), *spans]
+
+    def _names_reading(self, indices: set[int]) -> list[str]:
+        return [name for name, used in self._branches.items() if used & indices]
 
     def _branches_reading(self, indices: set[int]) -> Any:
         """A ColumnTransformer of only those branches."""
         (whole,) = self.steps
-        names = [name for name, used in self._branches.items() if used & indices]
+        names = self._names_reading(indices)
         part = copy.copy(whole)
         part.transformers_ = [
             (name, _like_whole(step, whole) if name in names else "drop", columns)

@@ -67,14 +67,13 @@ class Workers:
         items: Iterable[Any],
         n_items: int,
         count: int | None,
-        **hints: str,
+        prefer: str = "threads",
     ) -> Generator[Any, None, None]:
         """``function(*shared, item)`` for each item, in order so that sums repeat.
 
-        `hints` choose the kind of joblib backend, which by default is threads.
+        `prefer` is the kind of joblib backend to use if the user has chosen none.
         """
-        hints = hints or {"prefer": "threads"}
-        backend = get_active_backend(prefer=hints.get("prefer"))[0]
+        backend = get_active_backend(prefer=prefer)[0]
         count = min(backend.effective_n_jobs(count or backend.default_n_jobs), n_items)
         with ExitStack() as stack:
             if count == 1:
@@ -84,7 +83,7 @@ class Workers:
             else:
                 packed = [self._pack(own, backend) for own in shared]
                 task = partial(_unpacked, function)
-                results = _in_processes(task, packed, items, count, hints)
+                results = _in_processes(task, packed, items, count, prefer)
             stack.callback(results.close)
             if self.verbose:
                 from tqdm import tqdm  # plain text, which works in notebooks too
@@ -132,17 +131,19 @@ def _most_threads(models: list[Any]) -> int | str:
 
 
 def _in_processes(
-    function: Any, shared: list[Any], items: Iterable[Any], count: int, hints: Any
+    function: Any, shared: list[Any], items: Iterable[Any], count: int, prefer: str
 ) -> Generator[Any, None, None]:
     tasks = (delayed(function)(*shared, item) for item in items)
-    backend = get_active_backend(prefer=hints.get("prefer"))[0]
+    backend = get_active_backend(prefer=prefer)[0]
     if not backend.supports_return_generator:
         # That is multiprocessing, and OpenMP's threads hang in a forked process.
         tasks = (delayed(_alone)(function, *shared, item) for item in items)
-        yield from Parallel(count, batch_size=1, **hints)(tasks)
+        yield from Parallel(count, batch_size=1, prefer=prefer)(tasks)
         return
     try:
-        yield from Parallel(count, return_as="generator", batch_size=1, **hints)(tasks)
+        yield from Parallel(count, return_as="generator", batch_size=1, prefer=prefer)(
+            tasks
+        )
     except CancelledError as error:
         raise RuntimeError(
             "A worker was lost together with its copy of the model, so there is no "

@@ -177,7 +177,6 @@ def _collect(trees: list[dict[str, Any]]) -> Forest:
     # Categories in the set go right, so such a node swaps its children.
     swap = field("split_type", np.bool_)
     forest.set_nodes(
-        slice(None),
         conditions,
         threshold=np.nextafter(conditions, np.float32(-np.inf)),  # its test is strict
         feature=np.where(left < 0, -1, field("split_indices")),

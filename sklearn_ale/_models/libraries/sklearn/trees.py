@@ -110,7 +110,6 @@ def _read_histogram_boosting(model: Any, source: str) -> Forest:
         [*levels, *(i for i in range(model.n_features_in_) if i not in levels)]
     )
     forest.set_nodes(
-        slice(None),
         nodes["value"],
         threshold=nodes["num_threshold"],
         feature=np.where(nodes["is_leaf"], -1, inputs[nodes["feature_idx"]]),
