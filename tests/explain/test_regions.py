@@ -120,4 +120,5 @@ def test_bike_rentals_have_commuter_peaks_on_working_days_only():
         )
     assert ale_decomposition(model, X, by="auto").r2 > 0.91
     result = ale_decomposition(model, X[::2], by="auto")
+    assert result.r2 > 0.9
     assert r2_score(model.predict(X[1::2]), result.predict(X[1::2])) > result.r2 - 0.01
