@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from ._explain.options import Options
-from ._explain.steps import explain
-from ._explain.study import Study
-from ._result.bunch import ALEResult, to_bunch
+from ._explain.plan import make_plan
+from ._explain.selection import Selection
+from ._explain.study import make_study
+from ._outline import explain
+from ._result.bunch import ALEResult
 
 
 def accumulated_local_effects(
@@ -178,6 +180,10 @@ def accumulated_local_effects(
             ``1 / (n_refits + 1)``.
         replicates : ndarray of shape (n_replicates, n_outputs, ...)
             Only with refits or folds: the effect of each.
+        errors, missing_errors, degrees_of_freedom
+            Only for a curve with a band: replicates of the error of `average`, and of
+            the effects of NaN, -inf and inf. Their mean square is the variance, and the
+            band is Student's interval with these degrees of freedom.
         partial_dependence, marginal : ndarray of shape (n_outputs, g0)
             Only with `compare`.
         observed : Bunch
@@ -226,28 +232,8 @@ def accumulated_local_effects(
     >>> result.average.round(6) + 0.0
     array([[-6., -3.,  0.,  9.]])
     """
-    options = Options(
-        categorical_features=categorical_features,
-        one_hot=one_hot,
-        feature_names=feature_names,
-        response_method=response_method,
-        percentiles=percentiles,
-        grid_resolution=grid_resolution,
-        grid=grid,
-        custom_values=custom_values,
-        center=center,
-        rule=rule,
-        compare=compare,
-        max_regions=max_regions,
-        confidence_level=confidence_level,
-        n_refits=n_refits,
-        fit_params=fit_params,
-        random_state=random_state,
-        method=method,
-        n_jobs=n_jobs,
-        batch_size=batch_size,
-        verbose=verbose,
+    study = make_study(estimator, X, Options.among(locals()))
+    (effect,), _ = explain(
+        make_plan(study, Selection([study.catalog.entry(features)], {}))
     )
-    study = Study(estimator, X, options, sample_weight, by, y, clusters, train)
-    (effect,), _ = explain(study, [study.index.read(features)])
-    return to_bunch(effect)
+    return effect

@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from functools import cached_property
-from numbers import Integral
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import Bunch, gen_batches
+from sklearn.utils import gen_batches
 
-from ._data.cycles import CYCLES
-from ._data.dummies import DummySet
 from ._data.frames import as_table
 from ._data.sample import Sample
 from ._data.table import Table
-from ._explain.fit import contributions, measure_fit, warn_of_misfit
+from ._explain.goodness import goodness_of_fit
 from ._explain.options import Options
-from ._explain.steps import explain
-from ._explain.study import Entries, Study
-from ._plot.display import ALEDisplay, Keywords
+from ._explain.plan import make_plan
+from ._explain.selection import select, with_pairs
+from ._explain.study import make_study
+from ._features.catalog import Catalog
+from ._features.dummies import DummySet
+from ._features.feature import Feature, NumberInText
+from ._outline import explain
+from ._plot.display import ALEDisplay, Keywords, drawing_options
 from ._plot.rankings import html_summary, plot_ranking
-from ._result.bunch import ALEResult, from_bunches, to_bunch
-from ._result.effect import Effect, strongest_first
+from ._result.bunch import ALEResult, is_pair, key_of, strongest_first, upgraded
 from ._result.frame import ranking_frame, region_frame, tidy_frame
+from ._result.surrogate import Surrogate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _TRANSFORM_VALUES = 1_000_000
 
@@ -35,6 +40,7 @@ def ale_decomposition(
     features: Any = None,
     *,
     pairs: Any = None,
+    target: Hashable = None,
     sample_weight: Any = None,
     categorical_features: Any = None,
     one_hot: Any = "auto",
@@ -74,6 +80,9 @@ def ale_decomposition(
     pairs : list of pairs, "all" or int, default=None
         Interactions to add: those listed, every pair of `features`, or that many of
         the strongest among them.
+    target : class label or int, default=None
+        The one class, or the name or number of the one output, to explain. None
+        explains them all.
     sample_weight, categorical_features, feature_names, response_method, percentiles
         As in :func:`accumulated_local_effects`.
     one_hot, grid_resolution, grid, custom_values, center, rule, compare, by, y
@@ -101,55 +110,24 @@ def ale_decomposition(
     >>> round(decomposition.r2, 2)
     1.0
     """
-    options = Options(
-        categorical_features=categorical_features,
-        one_hot=one_hot,
-        feature_names=feature_names,
-        response_method=response_method,
-        percentiles=percentiles,
-        grid_resolution=grid_resolution,
-        grid=grid,
-        custom_values=custom_values,
-        center=center,
-        rule=rule,
-        compare=compare,
-        max_regions=max_regions,
-        confidence_level=confidence_level,
-        n_refits=n_refits,
-        fit_params=fit_params,
-        random_state=random_state,
-        method=method,
-        n_jobs=n_jobs,
-        batch_size=batch_size,
-        verbose=verbose,
-    )
-    study = Study(estimator, X, options, sample_weight, by, y, clusters, train)
-    return decompose(study, study.entries(features), pairs)
-
-
-def decompose(study: Study, entries: Entries, pairs: Any = None) -> ALEDecomposition:
-    asked = _distinct(entries)
-    added = _distinct(asked + study.pairs(pairs, asked))[len(asked) :]
-    if isinstance(pairs, Integral):
-        effects, scanner = explain(study, asked, added, int(pairs), as_model=True)
-    else:
-        effects, scanner = explain(study, asked + added, as_model=True)
-    intercept, r2 = measure_fit(scanner, effects)
-    if r2 < -0.01:  # more than effects that are merely flat can cost
-        warn_of_misfit(scanner, effects, r2)
+    study = make_study(estimator, X, Options.among(locals()), target)
+    selection = with_pairs(study, select(study, features), pairs)
+    effects, scan = explain(make_plan(study, selection, as_model=True))
+    intercept, r2 = goodness_of_fit(scan, effects)
+    names = list(study.catalog.names)
+    dummies = {
+        f.name: {names[i]: level for i, level in zip(f.columns, f.levels, strict=True)}
+        for f in study.catalog.special
+        if isinstance(f, DummySet)
+    }
     return ALEDecomposition(
-        {effect.key: to_bunch(effect) for effect in effects},
+        {key_of(effect): effect for effect in effects},
         float(intercept[0]) if len(intercept) == 1 else intercept,
         r2,
-        study.index.names,
+        names,
         study.sample.table.names,
-        {
-            own.name: {
-                study.index.names[i]: level for i, level in zip(*own[1:], strict=True)
-            }
-            for own in study.sample.dummies.values()
-        },
-        study.skipped,
+        dummies,
+        selection.skipped,
     )
 
 
@@ -192,15 +170,15 @@ class ALEDecomposition:
 
     def __init__(
         self,
-        effects: dict[Any, Bunch],
-        intercept: Any,
+        effects: dict[Any, ALEResult],
+        intercept: float | np.ndarray,
         r2: float,
         feature_names: list[str],
         frame_columns: list[str] | None,
         one_hot: dict[str, dict[str, str]] | None = None,
         skipped: dict[str, str] | None = None,
     ) -> None:
-        self.effects = effects
+        self.effects = {key: upgraded(effect) for key, effect in effects.items()}
         self.intercept = intercept
         self.r2 = r2
         self.feature_names = feature_names
@@ -210,15 +188,16 @@ class ALEDecomposition:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"one_hot": {}, "skipped": {}} | state)  # 0.1.0 had neither
-        self.effects = {key: ALEResult(**own) for key, own in self.effects.items()}
+        self.effects = {key: upgraded(effect) for key, effect in self.effects.items()}
 
     @property
     def importances(self) -> pd.DataFrame:
-        """The features, ranked by the standard deviation of their effect over the rows.
+        """The features, ranked by their total importance.
 
-        That is the column ``importance``, in the response's units. ``total`` includes
-        all interactions, and ``heterogeneity`` is the part of it that the curve does
-        not show. A band adds ``importance_lower`` and ``importance_upper``, with its
+        ``importance`` is the standard deviation of a feature's curve over the rows, in
+        the response's units. ``total`` includes all its interactions, and
+        ``heterogeneity`` is the part of that which the curve does not show.
+        A band adds ``importance_lower`` and ``importance_upper``, with its
         kind in ``attrs["band"]``, and refits add ``p_value``. Several outputs give
         their root mean square.
         """
@@ -239,7 +218,7 @@ class ALEDecomposition:
         ``share`` is the region's share of the rows, ``importance`` that of the feature
         within it, and ``r2_gain`` what its own curve adds to `r2`.
         """
-        return region_frame(self._ranked(1, by_total=True))
+        return region_frame(self._ranked(1))
 
     def transform(self, X: Any) -> np.ndarray:
         """Each row's contribution from each effect, in the order of `effects`.
@@ -299,7 +278,7 @@ class ALEDecomposition:
             has NaN as its ``value``. If values are of several types they become text,
             and ``number`` has those that are numbers.
         """
-        return tidy_frame(from_bunches(self.effects.values()))
+        return tidy_frame(self.effects.values())
 
     def plot(
         self,
@@ -342,37 +321,20 @@ class ALEDecomposition:
         ALEDisplay
             The display, already drawn.
         """
-        curves, pairs = (
-            [e.key for e in self._ranked(n, by_total=True)] for n in (1, 2)
-        )
-        keys = [features] if isinstance(features, str) else features
-        results = list(map(self._result, curves + pairs if keys is None else keys))
-        display = ALEDisplay(
-            results,
-            curves=[self.effects[key] for key in curves],
-            is_overview=features is None,
-        )
-        return display.plot(
-            ax=ax,
-            n_cols=n_cols,
-            target=target,
-            name=name,
-            pair_kind=pair_kind,
-            slice_values=slice_values,
-            show_empty=show_empty,
-            trim=trim,
-            ratios=ratios,
-            reference=reference,
-            max_features=max_features,
-            shared_range=shared_range,
-            line_kw=line_kw,
-            band_kw=band_kw,
-            bar_kw=bar_kw,
-            heatmap_kw=heatmap_kw,
-            contour_kw=contour_kw,
+        options, curves = drawing_options(locals()), self._ranked(1)
+        if features is None:
+            results = curves + self._ranked(2)
+        else:
+            results = list(
+                map(self._result, [features] if isinstance(features, str) else features)
+            )
+        return ALEDisplay(results, curves=curves, is_overview=features is None).plot(
+            **options
         )
 
-    def plot_importances(self, *, max_features: int = 30, ax: Any = None) -> Any:
+    def plot_importances(
+        self, *, max_features: int = 30, ax: Axes | None = None
+    ) -> Axes:
         """Draw `importances` as bars, with `total` behind them.
 
         Parameters
@@ -387,14 +349,9 @@ class ALEDecomposition:
         matplotlib Axes
             The axes drawn on.
         """
-        return plot_ranking(
-            self.importances.sort_values("total", ascending=False, kind="stable"),
-            self._example,
-            max_features,
-            ax,
-        )
+        return plot_ranking(self.importances, self._example, max_features, ax)
 
-    def plot_interactions(self, *, max_pairs: int = 30, ax: Any = None) -> Any:
+    def plot_interactions(self, *, max_pairs: int = 30, ax: Axes | None = None) -> Axes:
         """Draw `interactions` as bars.
 
         Parameters
@@ -422,26 +379,33 @@ class ALEDecomposition:
         )
 
     @property
-    def _example(self) -> Effect:
-        return from_bunches(list(self.effects.values())[:1])[0]
+    def _example(self) -> ALEResult:
+        return next(iter(self.effects.values()))
 
-    def _ranked(self, n_features: int, by_total: bool = False) -> list[Effect]:
-        own = (r for r in self.effects.values() if len(r.feature_names) == n_features)
-        return strongest_first(from_bunches(own), by_total)
-
-    def _result(self, key: Any) -> Bunch:
-        is_one = (
-            not isinstance(key, tuple | list | np.ndarray) or str(key) in self.effects
+    def _ranked(self, n_features: int) -> list[ALEResult]:
+        return strongest_first(
+            e for e in self.effects.values() if 1 + is_pair(e) == n_features
         )
-        set_of = {column: name for name, own in self.one_hot.items() for column in own}
-        wanted = [key] if is_one else key
-        names = [
-            self.feature_names[n] if isinstance(n, Integral) else str(n) for n in wanted
+
+    def _catalog(self) -> Catalog:
+        """The features, in the columns that they had when they were explained."""
+        position = {name: i for i, name in enumerate(self.feature_names)}
+        dummies = [
+            DummySet(
+                name, tuple(map(position.__getitem__, levels)), (*levels.values(),)
+            )
+            for name, levels in self.one_hot.items()
         ]
-        names = [set_of.get(name, name) for name in names]
-        for own in (tuple(names), tuple(names[::-1]), *names[: len(names) == 1]):
-            if own in self.effects:
-                return self.effects[own]
+        return Catalog(self.feature_names).with_features(dummies)
+
+    def _result(self, key: object) -> ALEResult:
+        try:
+            names = tuple(feature.name for feature in self._catalog().entry(key))
+        except ValueError:  # it is no feature at all, which the error below covers
+            names = ()
+        for known in (names, names[::-1], *names[: len(names) == 1]):
+            if known in self.effects:
+                return self.effects[known]
         raise ValueError(
             f"{key!r} was not computed. The effects start with "
             f"{list(self.effects)[:10]}."
@@ -450,53 +414,33 @@ class ALEDecomposition:
     def _contributions(
         self, table: Table
     ) -> Iterator[tuple[slice, Iterator[np.ndarray]]]:
-        sample, positions = self._view(table)
-        effects = from_bunches(self.effects.values(), positions)
+        surrogate = Surrogate(self.effects.values(), self._finder(table))
         size = int(np.clip(_TRANSFORM_VALUES // len(self.effects), 2048, 32_768))
         for rows in gen_batches(table.n_rows, size):
-            yield rows, contributions(effects, sample.take(rows))
+            yield rows, surrogate.contributions(Sample(table).take(rows))
 
-    def _view(self, table: Table) -> tuple[Sample, dict[str, int]]:
-        """New rows, read as the explained ones were, and each feature's position."""
-        kinds = {
-            name: is_categorical
-            for own in self.effects.values()
-            for name, is_categorical in zip(
-                own.feature_names, own.is_categorical, strict=True
-            )
-        }
-        for own in self.effects.values():
-            rules = own.get("regions", {}).values()
-            kinds = {
+    def _finder(self, table: Table) -> Callable[[str], Feature]:
+        """From a name to its feature in new rows, read as the explained ones were."""
+        has_levels: dict[str, bool] = {}
+        for effect in self.effects.values():
+            rules = effect.get("regions", {}).values()
+            has_levels = {
                 c["feature"]: "in" in c["operator"] for rule in rules for c in rule
-            } | kinds
-        found = self._find(table, {i for name in kinds for i in self._columns_of(name)})
-        positions, dummies, endings = {}, {}, [cycle.name for cycle in CYCLES]
-        for name in kinds:
-            columns = tuple(found[i] for i in self._columns_of(name))
-            positions[name] = columns[0]
-            if name in self.one_hot:
-                dummies[columns[0]] = DummySet(
-                    name, columns, (*self.one_hot[name].values(),)
-                )
-            elif name not in self._numbers:
-                positions[name] += table.n_columns * (
-                    1 + endings.index(name.rpartition(".")[2])
-                )
-        numeric = {positions[name] for name in kinds if not kinds[name]}
-        return Sample(table, dummies=dummies, numbers_in_text=numeric), positions
+            } | has_levels
+            has_levels |= zip(effect.feature_names, effect.is_categorical, strict=True)
+        features = list(map(self._catalog().find, has_levels))
+        now = self._positions_in(table, {i for f in features for i in f.columns})
+        found = {}
+        for feature in features:
+            if type(feature) is Feature and not has_levels[feature.name]:
+                feature = NumberInText(feature.name, feature.columns)
+            found[feature.name] = replace(
+                feature, columns=tuple(now[i] for i in feature.columns)
+            )
+        return found.__getitem__
 
-    @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return {name: i for i, name in enumerate(self.feature_names)}
-
-    def _columns_of(self, name: str) -> list[int]:
-        """The columns of the explained `X` behind a feature, a dummy set or a cycle."""
-        column = name if name in self._numbers else name.rpartition(".")[0]
-        return [self._numbers[own] for own in self.one_hot.get(name, [column])]
-
-    def _find(self, table: Table, needed: set[int]) -> dict[int, int]:
-        """Where those columns are now: by name between frames, else by position."""
+    def _positions_in(self, table: Table, needed: set[int]) -> dict[int, int]:
+        """Where columns are now: by name between frames, and otherwise by position."""
         if table.names is None or self.frame_columns is None:
             if table.n_columns != len(self.feature_names):
                 raise ValueError(
@@ -510,11 +454,3 @@ class ALEDecomposition:
                 f"X lacks the columns {absent}. Pass those that were explained."
             )
         return {i: found[self.frame_columns[i]] for i in needed}
-
-
-def _distinct(entries: Entries) -> Entries:
-    """Drop repeats, which would count twice. A pair repeats its own reverse."""
-    first: dict[frozenset[int], tuple[int, ...]] = {}
-    for entry in entries:
-        first.setdefault(frozenset(entry), entry)
-    return list(first.values())

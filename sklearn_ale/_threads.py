@@ -1,35 +1,32 @@
-"""Threads of our own, which share the cores with those of BLAS and OpenMP."""
+"""Share the cores between our threads and those of BLAS and OpenMP."""
 
 import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import lru_cache
-from typing import Any
+from typing import TypeVar
 
 import joblib
 from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 # A job of fewer rows is too short to search for the pools of threads.
 _MANY_ROWS = 5_000
-
 _blas_lock = threading.Lock()
-_blas_users: list[Any] = []
 
 
-def in_threads(
-    function: Callable[[Any], Any], items: Iterable[Any], count: int, n_ahead: int
-) -> Generator[Any, None, None]:
-    """`map` on `count` threads, which get at most `n_ahead` items ahead of the caller.
+@contextmanager
+def sharing_cores(
+    function: Callable[[Item], Result], n_threads: int
+) -> Iterator[Callable[[Item], Result]]:
+    """Give `function` as one of `n_threads` should call it, on its share of cores."""
+    share, config = max(joblib.cpu_count() // n_threads, 1), get_config()
 
-    joblib looks for results every 10 ms, which is longer than many passes take.
-    """
-    share, config = max(joblib.cpu_count() // count, 1), get_config()
-
-    def task(item: Any) -> Any:
+    def task(item: Item) -> Result:
         # These three settings are per thread.
         with (
             config_context(**config),
@@ -38,30 +35,24 @@ def in_threads(
         ):
             return function(item)
 
-    pool = ThreadPoolExecutor(count)
-    waiting: deque[Future[Any]] = deque()
     with _blas_limit(share):
-        try:
-            for item in items:
-                waiting.append(pool.submit(task, item))
-                if len(waiting) > n_ahead:
-                    yield _result(waiting.popleft())
-            while waiting:
-                yield _result(waiting.popleft())
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        yield task
 
 
-def _result(future: Future[Any]) -> Any:
-    """Wait in short spells, since not every Ctrl-C ends a wait for a lock."""
-    while not future.done():
-        wait([future], timeout=0.05)
-    return future.result()
+def in_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+) -> Generator[Result, None, None]:
+    """`map` for our own short tasks, which joblib would poll only every 10 ms."""
+    with (
+        sharing_cores(function, n_threads) as task,
+        ThreadPoolExecutor(n_threads) as pool,
+    ):
+        yield from pool.map(task, items)
 
 
 @contextmanager
-def on_few_of(n_rows: int) -> Iterator[None]:
-    """For calling a model on a few of so many rows, where workers would hold it up."""
+def single_threaded(n_rows: int) -> Iterator[None]:
+    """Disable the model's own parallelism, to predict a few of a job's `n_rows`."""
     with joblib.parallel_config("sequential"), ExitStack() as stack:
         if n_rows >= _MANY_ROWS:  # once woken, these spin on cores that ours will need
             stack.enter_context(_blas_limit(1))
@@ -85,7 +76,7 @@ def _all_pools(n_modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _limit(api: str, n_threads: int) -> Any:
+def _limit(api: str, n_threads: int) -> AbstractContextManager[object]:
     """Lower a pool to `n_threads`. One that the user has made smaller stays so."""
     limit = 1 if n_threads == 1 else min(n_threads, pool_size(api))
     return _pools(api).limit(limits=limit)
@@ -93,13 +84,9 @@ def _limit(api: str, n_threads: int) -> Any:
 
 @contextmanager
 def _blas_limit(n_threads: int) -> Iterator[None]:
-    """BLAS has one setting per process. Of overlapping calls, the last restores it."""
-    with _blas_lock:
-        _blas_users.append(_blas_users[0] if _blas_users else _limit("blas", n_threads))
-    try:
+    """BLAS has one setting per process, so of overlapping calls only one changes it."""
+    with ExitStack() as stack:
+        if _blas_lock.acquire(blocking=False):
+            stack.callback(_blas_lock.release)
+            stack.enter_context(_limit("blas", n_threads))
         yield
-    finally:
-        with _blas_lock:
-            limiter = _blas_users.pop()
-            if not _blas_users:
-                limiter.restore_original_limits()

@@ -19,7 +19,7 @@ from ._data.sample import check_weights
 from ._decomposition import ale_decomposition
 from ._explain.options import Options
 from ._models.adapter import exact_name
-from ._models.fitting import weight_keyword
+from ._models.cloning import weight_keyword
 
 
 class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
@@ -49,8 +49,9 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     decomposition_ : ALEDecomposition
         Its effects on the training rows.
     feature_importances_ : ndarray of shape (n_features,)
-        The standard deviation of each column's effect; zero if it has none. Dummy
-        columns each have that of their set, and a timestamp's includes its cycles.
+        Each column's total importance, which includes its interactions; zero if it has
+        no curve. Dummy columns each have that of their set, and a timestamp's includes
+        its cycles.
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -126,19 +127,8 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         """
         arguments = self.get_params(deep=False)
         estimator = clone(arguments.pop("estimator"))
-        settings = {
-            k: v for k, v in arguments.items() if k not in ("features", "pairs")
-        }
-        # Check them before the fit, which may take long.
-        Options(
-            **settings,
-            compare=None,
-            max_regions=1,
-            fit_params=None,
-            confidence_level=None,
-            n_refits=0,
-            random_state=None,
-        )
+        # Check the options before the fit, which may take long.
+        Options.among({**(ale_decomposition.__kwdefaults__ or {}), **arguments})
         if exact_name(estimator) != "FrozenEstimator":
             estimator.fit(X, y, **_fit_weights(estimator, X, sample_weight))
         validate_data(self, X, skip_check_array=True)
@@ -147,8 +137,9 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
             estimator, X, sample_weight=sample_weight, **arguments
         )
         squares = np.zeros(len(self.decomposition_.feature_names))
-        for name, size in self.decomposition_.importances["importance"].items():
-            squares[self.decomposition_._columns_of(name)] += size**2
+        catalog = self.decomposition_._catalog()
+        for name, total in self.decomposition_.importances["total"].items():
+            squares[list(catalog.find(name).columns)] += total**2
         self.feature_importances_ = np.sqrt(squares)
         return self
 

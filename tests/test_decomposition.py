@@ -24,7 +24,7 @@ def test_an_additive_model_is_reproduced(center):
 @pytest.mark.parametrize("remembered", [False, True])
 @pytest.mark.parametrize("rule", ["aleplot", "steady"])
 def test_summaries_equal_their_definitions(remembered, rule, monkeypatch):
-    monkeypatch.setattr("sklearn_ale._explain.steps._are_few", lambda *_: remembered)
+    monkeypatch.setattr("sklearn_ale._explain.scanning._are_few", lambda *_: remembered)
     X = mixed_frame(missing=True).fillna({"colour": "red"})
     weights = np.random.default_rng(0).random(len(X))
     result = ale_decomposition(

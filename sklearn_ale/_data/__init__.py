@@ -2,7 +2,6 @@
 
 A `Table` wraps an array, a sparse matrix or a data frame. It reads a `Column` as plain
 NumPy, and it makes edited copies of rows in the user's own container for the model.
-A `Sample` is the rows of a table that count, with their weights and groups. A batch
-is a small sample. It reads features as users mean them: `dummies` joins columns into
-one feature, `cycles` takes a timestamp apart, and `features` gives each a position.
+A `Sample` is the rows of a table that count, with their weights. A batch is a small
+sample. `sampling` draws subsamples, and splits rows into blocks for the jackknife.
 """

@@ -170,6 +170,16 @@ def label_keys(labels: Any) -> list[Any]:
     return np.where(pd.isna(keys), np.array(None), keys).tolist()
 
 
+def in_words(value: object, digits: int = 15) -> str:
+    """A value of a column, as short as a reader would write it."""
+    if isinstance(value, float) and abs(value) < 1e15:
+        return f"{value:.{max(digits, len(f'{abs(value):.0f}'))}g}"
+    if isinstance(value, pd.Timestamp):
+        is_date = value == value.normalize()
+        return str(value.date() if is_date else value.tz_localize(None))
+    return str(value)
+
+
 def _read_objects(series: pd.Series) -> Column:
     gone = series.isna()
     present = series[~gone] if gone.any() else series

@@ -64,7 +64,37 @@ class Cells:
     def canonical(self, shape: tuple[int, ...]) -> np.ndarray:
         """Flat positions in an order that stays the same if a pair is swapped."""
         order = np.arange(prod(shape)).reshape(shape)
-        return (order.T if self.axes[0].index > self.axes[-1].index else order).ravel()
+        first, last = ((a.columns, a.name) for a in (self.axes[0], self.axes[-1]))
+        return (order.T if first > last else order).ravel()
+
+    def total(self, by_slot: np.ndarray) -> np.ndarray:
+        """Sum (..., n_slots or 1, n_bins) into (..., n_cells)."""
+        sums = np.zeros((*by_slot.shape[:-2], self.n_cells + 1))
+        for slot, cells in enumerate(self.cell_of):
+            sums[..., cells] += by_slot[..., slot % by_slot.shape[-2], :]
+        return sums[..., :-1]
+
+    def at_slots(self, by_cell: np.ndarray) -> np.ndarray:
+        """Spread (..., n_cells) to (..., n_slots, n_bins), with zero for no cell."""
+        none = np.zeros((*by_cell.shape[:-1], 1))
+        return np.concatenate([by_cell, none], axis=-1)[..., self.cell_of]
+
+    def point_weights(self, corners: np.ndarray) -> np.ndarray:
+        """Sum weights by corner, (..., n_corners, n_bins), into (..., n_points)."""
+        sums = np.zeros((*corners.shape[:-2], self.n_points))
+        for corner, points in enumerate(self.point_of):
+            sums[..., points] += corners[..., corner, :]
+        return sums
+
+    def step_weights(self, corners: np.ndarray, dimension: int) -> np.ndarray:
+        """For a pair, sum them by step on one axis and by point on the other."""
+        shape = self.cell_shape[dimension] + 1, self.point_shape[1 - dimension]
+        other = np.unravel_index(self.point_of, self.point_shape)[1 - dimension]
+        sums = np.zeros((*corners.shape[:-2], *shape))  # the last row takes step -1
+        for steps in self.steps_of[dimension]:
+            for corner, points in enumerate(other):
+                sums[..., steps, points] += corners[..., corner, :]
+        return sums[..., :-1, :]
 
     def cell_sizes(self) -> np.ndarray | None:
         """Each cell's share of the grid, if all axes are numeric."""

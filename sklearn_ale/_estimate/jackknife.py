@@ -1,87 +1,168 @@
-"""The error of an effect as a sum of independent parts, one for each fold of rows.
+"""Errors for the sampling of rows, by a linearised delete-a-group jackknife.
 
-`bands` has the exact variance for independent rows, at a cost that grows with the
-square of a pair's grid. Folds cost one accumulation each, and can keep clusters
-together.
+With the model and the grid fixed, an effect is a linear function of a few means over
+rows. Rows or clusters are split into independent blocks. Each block's part in the error
+of those means is accumulated as the means are, which gives one replicate of the
+effect's error. Arrays have the blocks first, and then the outputs.
 """
 
+from functools import cache
 from math import prod
 
 import numpy as np
-from scipy import sparse
+from scipy.linalg import hadamard
 
+from .._data.sampling import N_BLOCKS
 from .._grid.axis import Term
-from .bands import n_sources, small_cells, sources
-from .estimate import Estimate, sum_from_zero
+from .._result.bands import Errors
+from .accumulation import Averages, Estimate, main_effects
+from .tally import Tally, ratio, sum_by
 
-# About how many sums to keep for one effect, in how few or many folds.
-_SUMS, _FOLDS = 40_000, (24, 256)
-
-
-def count_folds(term: Term, n_groups: int, n_units: int) -> int:
-    n_bins = n_groups * prod(axis.outside_bin + 1 for axis in term)
-    return min(int(np.clip(_SUMS // n_bins, *_FOLDS)), n_units)
+# The fewest and the most blocks, and about how many sums an effect may take. The noise
+# is a mean over the grid, and so needs fewer blocks than a band does.
+_FOR_NOISE, _FOR_BAND = (8, 32, 2**13), (32, N_BLOCKS, 2**17)
 
 
-def fold_errors(estimate: Estimate, sums: np.ndarray, folds: np.ndarray) -> np.ndarray:
-    """Each fold's part in the error at each point, (n_outputs, n_folds, n_points).
-
-    `sums` is from `tally_folds`, and `folds` has the fold of each row.
-    """
-    cells, n_corners = estimate.cells, len(estimate.cells.point_of)
-    sums, n_folds = sums[:, cells.bins], sums.shape[-1]
-    by_cell = estimate.sum_cells(sums[0].T[:, None])
-    inflation, unseen = small_cells(estimate, (by_cell**2).sum(axis=0))
-    source, residuals = sources(estimate, inflation)
-    # A cell within one fold shows no error, so it gets a made-up one of the right size.
-    signs = np.empty_like(by_cell)
-    coins = np.random.default_rng(0).integers(0, 2, by_cell.shape, dtype=np.int8)
-    signs[:, cells.canonical(cells.cell_shape)] = 2 * coins - 1
-    errors = []
-    for output, own in enumerate(residuals):
-        terms = np.concatenate(
-            [sums[:n_corners], sums[n_corners + output :: len(residuals)]]
-        )
-        at, slot, term = np.nonzero(own)
-        where, shape = (
-            (source[at, slot], term * len(own) + at),
-            (n_sources(estimate), terms[..., 0].size),
-        )
-        parts = (
-            sparse.coo_array((own[at, slot, term], where), shape)
-            @ terms.reshape(-1, n_folds)
-        ).T
-        parts[:, : cells.n_cells] += signs * np.sqrt(unseen[output] / n_folds)
-        errors.append(_at_points(estimate, parts, output, folds))
-    return np.array(errors)
+def count_blocks(term: Term, n_copies: int, for_band: bool) -> int:
+    """A power of two. `n_copies` is how many sums each bin needs, as for outputs."""
+    fewest, most, n_sums = _FOR_BAND if for_band else _FOR_NOISE
+    affordable = n_sums // (n_copies * prod(axis.outside_bin + 1 for axis in term))
+    return min(max(1 << affordable.bit_length() >> 1, fewest), most)
 
 
-def _at_points(
-    estimate: Estimate, parts: np.ndarray, output: int, folds: np.ndarray
-) -> np.ndarray:
-    """From the errors of the sources, (n_folds, n_sources), to those of the values."""
-    cells = estimate.cells
-    means, steps = parts[:, : cells.n_cells], parts[:, cells.n_cells : -1]
-    if estimate.fill is not None:
-        means = means @ estimate.fill.T
+def cell_errors(averages: Averages, n_blocks: int) -> np.ndarray:
+    """Each block's part in the error of each cell's mean. Squares sum to variances."""
+    cells = averages.cells
+    powers, local = _block_sums(averages.on_grid, n_blocks)
+    weights = cells.total(powers[:, :1])
+    errors = _errors_of_means(cells.total(local), weights)
+    if (unseen := _unseen_variance(averages, weights)).any():
+        errors += made_up_errors(averages, unseen, n_blocks)
+    if averages.fill is None:
+        return errors
+    return (errors.reshape(-1, cells.n_cells) @ averages.fill.T).reshape(errors.shape)
+
+
+def point_errors(estimate: Estimate, of_cells: np.ndarray) -> np.ndarray:
+    """Accumulate `cell_errors`, with those of windows in place of their cells."""
     if borrowed := estimate.borrowed:
-        own = folds[borrowed.windows.distinct[1]]
-        where, shape = (own, np.arange(len(own))), (len(parts), len(own))
-        by_fold = (
-            sparse.csr_array((np.ones(len(own)), where), shape)
-            @ borrowed.influence[output]
-        )
-        means = means * borrowed.is_kept + (by_fold @ borrowed.to_cells.T).toarray()
-    values = estimate.accumulate(means)
-    if estimate.is_pair:
-        first, second = (
-            sum_from_zero(s, 1) for s in np.hsplit(steps, cells.cell_shape[:1])
-        )
-        curves = (first[:, :, None] + second[:, None]).reshape(len(parts), -1)
-        values -= (
-            curves - (curves @ estimate.point_weight / estimate.total_weight)[:, None]
-        )
-    is_from_first = cells.center == "first"
-    return values - (
-        values[:, [estimate.first_point]] if is_from_first else parts[:, -1:]
+        n_blocks, n_windows = len(of_cells), borrowed.means.shape[1]
+        flat = (borrowed.block & (n_blocks - 1)) * np.intp(n_windows) + borrowed.window
+        sums = sum_by(flat, borrowed.influence, n_blocks * n_windows)
+        by_block = sums.reshape(-1, n_blocks, n_windows).swapaxes(0, 1)
+        of_cells = borrowed.in_place_of(of_cells, by_block)
+    return estimate.averages.accumulate(of_cells)
+
+
+def made_up_errors(
+    averages: Averages, variance: np.ndarray, n_blocks: int
+) -> np.ndarray:
+    """Independent errors of a given variance, for cells whose rows cannot show one.
+
+    Their signs are columns of a Hadamard matrix, as in balanced repeated replication.
+    """
+    cells = averages.cells
+    order = cells.canonical(cells.cell_shape)
+    order = order[variance.sum(axis=0)[order] > 0]
+    signs, number = np.zeros((n_blocks, 1, cells.n_cells)), np.arange(len(order))
+    flips = np.random.default_rng(0).choice([-1, 1], len(order))
+    signs[:, 0, order] = _hadamard(n_blocks)[:, number % n_blocks] * flips
+    return signs * np.sqrt(variance / n_blocks)
+
+
+def row_errors(estimate: Estimate) -> Errors:
+    """The errors of all that an effect has, from a tally that was made for a band."""
+    averages, cells = estimate.averages, estimate.averages.cells
+    assert averages.tally.blocks is not None
+    n_blocks = averages.tally.blocks.shape[1]
+    corners = cells.centring_hats @ _block_sums(averages.on_grid, n_blocks)[0]
+    weights = cells.point_weights(corners)
+    errors = point_errors(estimate, cell_errors(averages, n_blocks))
+    # The rows also weigh what is subtracted: a pair's main effects, and the mean.
+    if averages.is_pair:
+        steps = (_step_errors(estimate, corners, dimension) for dimension in (0, 1))
+        errors -= averages.centre(main_effects(*steps))
+    errors = averages.from_origin(
+        errors - _errors_of_averages(estimate.centred, weights)
     )
+    unplaced = np.zeros((*errors.shape[:2], 3))
+    values = np.hstack([estimate.values, np.nan_to_num(estimate.unplaced)])
+    if averages.is_pair:
+        weights = np.pad(weights, [(0, 0), (0, 3)])
+    else:
+        powers, local = _block_sums(averages.unplaced, n_blocks)
+        unplaced = _errors_of_means(local[:, :, 0], powers[:, 0])
+        unplaced += errors[..., [cells.axes[0].anchor]]
+        weights = np.hstack([weights, powers[:, 0]])
+    values -= ratio(values @ weights.sum(axis=0), weights.sum())[:, None]
+    of_variance = _errors_of_averages(values**2, weights)[..., 0]
+    errors = errors.reshape(*errors.shape[:2], *cells.point_shape)
+    # A mean square, and no longer a sum, is to give the variance.
+    has_rows = weights.any(axis=1)
+    parts = (np.sqrt(n_blocks) * part for part in (errors, unplaced, of_variance))
+    return Errors(_degrees_of_freedom(weights.sum(axis=1)[has_rows]), *parts)
+
+
+def _block_sums(tally: Tally, n_blocks: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sums of powers, and those of local effects by output and slot."""
+    assert tally.blocks is not None
+    n_slots, n_outputs, n_bins = tally.mean.shape
+    merged = tally.blocks.reshape(len(tally.blocks), -1, n_blocks, n_bins).sum(axis=1)
+    powers, local = np.split(merged, [-n_slots * n_outputs])
+    local = local.reshape(n_slots, n_outputs, n_blocks, n_bins)
+    return powers.swapaxes(0, 1), local.swapaxes(0, 2)
+
+
+def _errors_of_means(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """From weighted sums, (n_blocks, n_outputs, n), and weights, (n_blocks, n)."""
+    total = weights.sum(axis=0)
+    leverage = ratio(weights, total)[:, None]
+    residuals = sums - leverage * sums.sum(axis=0)
+    return ratio(residuals, total * _shrinkage(leverage))
+
+
+def _shrinkage(leverage: np.ndarray) -> np.ndarray:
+    """A block pulls the mean to itself, so its residual understates its error (HC2)."""
+    return np.sqrt((1 - leverage) * (leverage < 1 - 1e-9))
+
+
+def _errors_of_averages(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of the mean over the rows of fixed values at the points."""
+    sums = (weights @ values.T)[..., None]
+    return _errors_of_means(sums, weights.sum(axis=1, keepdims=True))
+
+
+def _step_errors(estimate: Estimate, corners: np.ndarray, dimension: int) -> np.ndarray:
+    """Of the steps of one of a pair's main effects, with the surface fixed."""
+    joint = estimate.averages.cells.step_weights(corners, dimension)
+    rises = estimate.averages.rises(estimate.centred, dimension)
+    return _errors_of_means(np.einsum("bkp,okp->bok", joint, rises), joint.sum(axis=2))
+
+
+def _unseen_variance(averages: Averages, weights: np.ndarray) -> np.ndarray:
+    """The variance of the cells that have rows in too few blocks to show it."""
+    concentration = (ratio(weights, averages.cell_weight) ** 2).sum(axis=0)
+    is_occupied = averages.cell_weight > 0
+    has_spread = is_occupied & (concentration < 1 - 1e-9)
+    if (pooled := averages.pooled) is not None:
+        # A group's effect there could be that of any of the rows.
+        guessed = ~is_occupied * (averages.filled_mean - pooled.filled_mean) ** 2
+        return ~has_spread * pooled.cell_std**2 + guessed
+    is_lone = is_occupied & ~has_spread
+    if is_lone.any() and not has_spread.any():
+        return is_lone * averages.cell_mean[:, is_lone].var(axis=1, keepdims=True)
+    if not is_lone.any() or averages.cell_std.max() <= averages.tally.rounding / 100:
+        return np.zeros_like(averages.cell_std)
+    variance = ratio(averages.cell_std**2, has_spread * (1 - concentration))
+    return is_lone * (variance @ averages.cells.nearest(has_spread, is_lone).T)
+
+
+def _degrees_of_freedom(weights: np.ndarray) -> float:
+    """Satterthwaite's, since a few heavy blocks may decide the variance."""
+    if len(weights) < 2:
+        return 1.0
+    squares = (weights / weights.max()) ** 2
+    return min(len(weights) - 1.0, 2.2 * squares.sum() ** 2 / (squares @ squares))
+
+
+_hadamard = cache(hadamard)

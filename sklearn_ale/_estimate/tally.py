@@ -5,17 +5,14 @@ Rows are on the last axis of every array here, and bins after the reduction.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._grid.axis import Placement
 from .._scan.moved import Moved
 
 
-@dataclass
+@dataclass(frozen=True)
 class Tally:
     """All that an effect needs to know of its rows.
 
@@ -24,11 +21,11 @@ class Tally:
     mean, scatter : (n_slots, n_outputs, n_bins)
         Mean and summed squared deviation of the local effects. A row has one slot
         per combination of its steps.
-    products : (n_outputs, n_terms, n_terms, n_bins), or None
-        Sums of squared weight times each product of two terms. The terms are powers
-        0 and 1 of the fractions, then the slots.
     n_rows : (n_bins,)
         The number of rows, whatever their weights.
+    blocks : (n_powers + n_slots * n_outputs, n_blocks, n_bins), or None
+        For each jackknife block, sums of weight times powers 0 and 1 of the fractions
+        (or power 0 alone), and then of weight times each local effect.
     rounding : float
         The size up to which an effect can be the predictions' rounding.
     """
@@ -37,7 +34,7 @@ class Tally:
     mean: np.ndarray
     scatter: np.ndarray
     n_rows: np.ndarray
-    products: np.ndarray | None = None
+    blocks: np.ndarray | None = None
     rounding: float = 0.0
 
     @property
@@ -53,49 +50,46 @@ class Tally:
             self.mean + gap * share,
             self.scatter + other.scatter + gap**2 * (self.weight * share),
             self.n_rows + other.n_rows,
-            None if self.products is None else self.products + other.products,
+            None if self.blocks is None else self.blocks + other.blocks,
             max(self.rounding, other.rounding),
         )
 
     def take(self, bins: np.ndarray | slice) -> Tally:
-        products = None if self.products is None else self.products[..., bins]
+        blocks = None if self.blocks is None else self.blocks[..., bins]
         mean, scatter = self.mean[..., bins], self.scatter[..., bins]
         moments, n_rows = self.moments[:, bins], self.n_rows[bins]
-        return Tally(moments, mean, scatter, n_rows, products, self.rounding)
+        return Tally(moments, mean, scatter, n_rows, blocks, self.rounding)
 
-    def split(self, n_groups: int) -> list[Tally]:
-        size = len(self.weight) // n_groups
-        return [self.take(slice(i * size, (i + 1) * size)) for i in range(n_groups)]
-
-
-def tally_effect(moved: Moved, with_products: bool) -> Tally:
-    """The reducer behind every curve and surface. Groups lie side by side in it."""
-    batch, placements = moved.batch, moved.placements
-    bins, size = _joint_bins(placements, batch.groups, len(batch.group_labels) or 1)
-    fractions = [p.fraction for p in placements if p.fraction is not None]
-    tally = _tally(bins, size, fractions, moved.local, batch.weights)
-    tally.rounding = _rounding(moved)
-    if with_products:
-        tally.products = _products(bins, size, fractions, moved.local, batch.weights)
-    return tally
+    def of_strata(self, is_wanted: np.ndarray) -> Tally:
+        """The total of some strata, which lie side by side in the order of the mask."""
+        size = len(self.weight) // is_wanted.size
+        starts = size * np.flatnonzero(is_wanted)
+        first, *others = (self.take(slice(start, start + size)) for start in starts)
+        return sum(others, first)
 
 
-def tally_folds(moved: Moved, n_folds: int) -> np.ndarray:
-    """A reducer for the plain sums of the terms of `Tally.products`, fold by fold.
+def tally_effect(
+    moved: Moved, strata: tuple[int, int], n_blocks: int, for_band: bool
+) -> Tally:
+    """The reducer behind every curve and surface.
 
-    The shape is (n_corners + n_slots * n_outputs, n_bins, n_folds).
+    `strata` has the numbers of folds and of groups. Each combination gets its own bins.
     """
-    batch, placements = moved.batch, moved.placements
-    assert batch.units is not None
-    bins, size = _joint_bins(placements, batch.groups, len(batch.group_labels) or 1)
-    fractions = [p.fraction for p in placements if p.fraction is not None]
-    local = _times(moved.local, batch.weights).reshape(-1, len(batch))
-    flat = bins * n_folds + batch.units % n_folds
-    terms = [*_powers(batch.weights, fractions, 2), *local]
-    sums = np.empty((len(terms), size * n_folds))
-    for row, term in zip(sums, terms, strict=True):
-        row[:] = np.bincount(flat, term, len(row))
-    return sums.reshape(len(terms), size, n_folds)
+    batch, weights = moved.batch, moved.batch.weights
+    bins, size = _joint_bins(moved, strata)
+    fractions = [p.fraction for p in moved.placements if p.fraction is not None]
+    blocks = None
+    if n_blocks:
+        assert batch.blocks is not None
+        flat = np.multiply(batch.blocks & (n_blocks - 1), size, dtype=np.intp)
+        flat += bins
+        local = _times(moved.local, weights).reshape(-1, len(batch))
+        terms = [*_powers(weights, fractions, 1 + for_band), *local]
+        blocks = np.empty((len(terms), n_blocks, size))
+        for sums, term in zip(blocks, terms, strict=True):
+            sums[:] = np.bincount(flat, term, sums.size).reshape(sums.shape)
+    tally = _tally(bins, size, fractions, moved.local, weights)
+    return replace(tally, blocks=blocks, rounding=_rounding(moved))
 
 
 def sum_predictions(moved: Moved) -> np.ndarray:
@@ -158,15 +152,13 @@ def _rounding(moved: Moved) -> float:
     return float(moved.largest * (1e-5 if is_single else 1e-13))
 
 
-def _joint_bins(
-    placements: Sequence[Placement], groups: np.ndarray | None, n_groups: int
-) -> tuple[np.ndarray, int]:
-    bins, size = None if groups is None else groups.astype(np.intp), n_groups
-    for placement in placements:
-        n_bins = placement.axis.outside_bin + 1
-        bins = placement.bins if bins is None else bins * n_bins + placement.bins
-        size *= n_bins
-    assert bins is not None
+def _joint_bins(moved: Moved, strata: tuple[int, int]) -> tuple[np.ndarray, int]:
+    parts = [(moved.batch.folds, strata[0]), (moved.batch.groups, strata[1])]
+    parts += [(p.bins, p.axis.outside_bin + 1) for p in moved.placements]
+    (bins, size), *others = [(codes, n) for codes, n in parts if codes is not None]
+    bins = bins.astype(np.intp, copy=False)
+    for codes, n in others:
+        bins, size = bins * n + codes, size * n
     return bins, size
 
 
@@ -189,23 +181,3 @@ def _powers(
 
 def _times(values: np.ndarray, factor: np.ndarray | None) -> np.ndarray:
     return values if factor is None else values * factor
-
-
-def _products(
-    bins: np.ndarray,
-    size: int,
-    fractions: list[np.ndarray],
-    local: np.ndarray,
-    weights: np.ndarray | None,
-) -> np.ndarray:
-    terms = _powers(weights, fractions, 2) + list(_times(local, weights))
-    sums = np.empty((local.shape[1], len(terms), len(terms), size))
-    for i, j in product(range(len(terms)), repeat=2):
-        first, second = terms[i], terms[j]
-        if j < i:
-            sums[:, i, j] = sums[:, j, i]
-        elif second is None:
-            sums[:, i, j] = np.bincount(bins, minlength=size)
-        else:
-            sums[:, i, j] = sum_by(bins, _times(second, first), size)
-    return sums

@@ -1,8 +1,7 @@
-"""The steps that the public functions are made of. Knows nothing of drawing.
+"""Plan, scan, finish: the part of a call that every effect goes through.
 
-`steps.explain` is the outline. A `Study` checks one call, learns the `kinds` of its
-columns and builds the grids. `estimates` scans the rows, `borrowing` scans again where
-that left an estimate noisy, and `effects` finishes them. `regions` and `totals` look at
-a few rows more closely. `folds`, `refits`, `compare` and `observed` add to effects, and
-`fit` measures how much of the model they reproduce.
+A `Study` checks the `options`, and learns what the model makes of each column. A `Plan`
+adds the grids. `scanning` predicts the moved rows and sums them up, `pairs` picks the
+strongest pairs from those sums, and `finishing` turns them into effects. All three
+stages are frozen, and nothing here knows of the analyses that build on them.
 """

@@ -5,9 +5,12 @@ import re
 import numpy as np
 
 from .._data.column import Column, parse_numbers
-from .._data.cycles import WEEK, from_local, to_local
 from .._data.sample import Sample
+from .._data.sampling import row_keys, subsample
 from .._data.table import Edit, Table
+from .._data.timezones import from_local, to_local
+from .._features.cycles import WEEK, Cycle
+from .._features.feature import Feature
 from .._limits import MAX_LEVELS
 from .._models.response import Response
 
@@ -19,20 +22,20 @@ _MANY_LABELS, _MANY_WORDS, _OWN_SHARE = 30, 5, 0.8
 
 def holds_numbers(sample: Sample, index: int) -> bool:
     """Whether a column of text spells numbers. Its first rows mostly rule that out."""
-    head = sample.take(slice(_TRIED_ROWS)).raw_column(index)
+    head = sample.take(slice(_TRIED_ROWS)).column(index)
     if not head.is_all_missing and (
         head.is_numeric or not parse_numbers(head).is_numeric
     ):
         return False
-    whole = sample.raw_column(index)
+    whole = sample.column(index)
     return not whole.is_numeric and parse_numbers(whole).is_numeric
 
 
 def reads_as_numbers(response: Response, sample: Sample, index: int) -> bool:
     """Whether the spelling of such numbers makes no difference to the model."""
-    numbers = parse_numbers(sample.raw_column(index))
+    numbers = parse_numbers(sample.column(index))
     rows = np.flatnonzero(np.isfinite(numbers.values) & ~numbers.is_missing)
-    rows = sample.distinctly_labelled(rows[:: len(rows) // _TRIED_ROWS + 1])
+    rows = sample.distinctly_labelled(rows[subsample(len(rows), _TRIED_ROWS).rows])
     # A leading zero changes no number, but makes every label an unknown one.
     texts = [re.sub(r"(?=\d)", "0", str(v), count=1) for v in numbers.values[rows]]
     table = sample.take(rows).table
@@ -44,23 +47,20 @@ def reads_as_numbers(response: Response, sample: Sample, index: int) -> bool:
         return False
 
 
-def responds_to_cycle(response: Response, sample: Sample, index: int) -> bool:
+def responds_to_cycle(response: Response, sample: Sample, cycle: Cycle) -> bool:
     """Whether a cycle varies, and moves predictions more than time's passing does."""
-    cycle, (column,) = sample.cycle(index), sample.columns_of(index)
-    assert cycle is not None
-    whole = sample.raw_column(column)
-    rng, present = np.random.default_rng(0), np.flatnonzero(~whole.is_missing)
-    by_time = present[np.argsort(whole.values[present], kind="stable")]
-    rows = sample.distinctly_labelled(
-        by_time[rng.permutation(len(by_time))[:_TRIED_ROWS]]
-    )
-    times, table = whole.take(rows), sample.take(rows).table
-    counts = cycle.read(times).values
+    (column,) = cycle.columns
+    whole = sample.column(column)
+    present = np.flatnonzero(~whole.is_missing)
+    keys = row_keys([whole.take(present)], len(present))
+    rows = present[subsample(len(present), _TRIED_ROWS, keys).rows]
+    tried = sample.take(sample.distinctly_labelled(rows))
+    times, table, counts = tried.column(column), tried.table, cycle.read(tried).values
     if len(np.unique(counts)) < 2:
         return False
-    within = cycle.moved(times.values, np.roll(counts, 1), times.timezone)
+    within = cycle.moved(times, np.roll(counts, 1))
     local = to_local(times.values, times.timezone)
-    week = np.where(times.values - WEEK < whole.values[by_time[0]], WEEK, -WEEK)
+    week = np.where(times.values - WEEK < whole.values[present].min(), WEEK, -WEEK)
     weekly = from_local(local + week, times.timezone, "shift_forward")
     own, *moved = (
         _predict(response, table, column, values)
@@ -71,12 +71,10 @@ def responds_to_cycle(response: Response, sample: Sample, index: int) -> bool:
     return bool(by_cycle > 1.5 * share * by_week + 1e-9 * np.nanmax(abs(own)))
 
 
-def takes_infinity(response: Response, sample: Sample, index: int) -> bool:
+def takes_infinity(response: Response, sample: Sample, feature: Feature) -> bool:
     """Whether the model has finite predictions for a feature's infinite values."""
-    column = sample.column(index)
-    rows = sample.distinctly_labelled(
-        np.flatnonzero(np.isinf(column.values))[:_TRIED_ROWS]
-    )
+    rows = np.flatnonzero(np.isinf(feature.read(sample).values))
+    rows = sample.distinctly_labelled(rows[subsample(len(rows), _TRIED_ROWS).rows])
     try:
         return bool(np.isfinite(response(sample.take(rows).table.copy_native())).all())
     except (ValueError, OverflowError):  # as scikit-learn's estimators do

@@ -1,11 +1,12 @@
 """The options that every entry point shares, checked in one place."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state, check_scalar
 
 from .._limits import MAX_GRID_VALUES, MAX_GROUPS, check_limit
@@ -22,31 +23,38 @@ _CHOICES = {
 
 @dataclass(frozen=True)
 class Options:
-    """The settings of a call, which `accumulated_local_effects` documents.
+    """The keywords that `accumulated_local_effects` documents."""
 
-    They have no defaults here, so that an entry point cannot forget to pass one on.
-    """
-
-    categorical_features: Any
-    one_hot: Any
-    feature_names: Any
+    sample_weight: ArrayLike | None
+    categorical_features: object
+    one_hot: object
+    feature_names: Iterable[object] | None
     response_method: str
     percentiles: tuple[float, float]
     grid_resolution: int | str
     grid: str
-    custom_values: Mapping[Any, Any] | None
+    custom_values: Mapping[Any, object] | None
     center: str
     rule: str
-    compare: Any
+    compare: Iterable[str] | None
+    by: object
     max_regions: int
     confidence_level: float | None
+    clusters: object
+    y: ArrayLike | None
     n_refits: int
-    fit_params: Mapping[str, Any] | None
-    random_state: Any
+    train: tuple[object, ArrayLike] | None
+    fit_params: Mapping[str, object] | None
+    random_state: int | np.random.RandomState | None
     method: str
     n_jobs: int | None
     batch_size: int | str
     verbose: int
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """Pick them from an entry point's `locals()`, so that it cannot forget one."""
+        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
 
     @property
     def comparisons(self) -> list[str]:
@@ -75,6 +83,7 @@ class Options:
             )
         self._check_grid()
         self._check_bands()
+        self._check_companions()
         _check_auto_or_integer(self.batch_size, "batch_size", minimum=1)
         check_scalar(
             self.max_regions, "max_regions", Integral, min_val=1, max_val=MAX_GROUPS
@@ -124,14 +133,33 @@ class Options:
         if self.n_refits == 1:
             raise ValueError("n_refits=1 gives no band. Use 0, or about 100.")
 
+    def _check_companions(self) -> None:
+        """Some options need others."""
+        if "observed" in self.comparisons and self.y is None:
+            raise ValueError("compare='observed' needs the outcomes: pass y as well.")
+        if self.n_refits and self.y is None and self.train is None:
+            raise ValueError(
+                "n_refits needs the target to refit on: pass y as well or, if the "
+                "model was fitted on other rows than X, train=(X_train, y_train)."
+            )
+        is_pair = isinstance(self.train, tuple | list) and len(self.train) == 2
+        if self.train is not None and not is_pair:
+            raise ValueError("train must be the pair (X_train, y_train).")
+        if not self.n_refits and (self.train is not None or self.fit_params):
+            raise ValueError("train and fit_params are for refits. Pass n_refits too.")
+        if self.clusters is not None and not (self.n_refits or self.has_row_band):
+            raise ValueError(
+                "clusters are for a band. Pass confidence_level or n_refits."
+            )
 
-def check_choice(value: Any, name: str, choices: tuple[str, ...]) -> None:
+
+def check_choice(value: object, name: str, choices: tuple[str, ...]) -> None:
     if not (isinstance(value, str) and value in choices):
         listed = ", ".join(map(repr, choices))
         raise ValueError(f"{name} must be one of {listed}. Got {value!r}.")
 
 
-def _check_auto_or_integer(value: Any, name: str, minimum: int) -> None:
+def _check_auto_or_integer(value: object, name: str, minimum: int) -> None:
     is_auto = isinstance(value, str) and value == "auto"
     if not (is_auto or (isinstance(value, Integral) and int(value) >= minimum)):
         raise ValueError(

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from math import prod
+from operator import mul
 
+from .._estimate.jackknife import count_blocks
 from .._grid.axis import Term
 from .._limits import (
     MAX_PAIR_CELLS,
@@ -36,9 +38,17 @@ def check_sizes(
             if options.has_row_band:
                 what = pair + " needs a band on {} grid cells"
                 check_limit(size, MAX_PAIR_CELLS_WITH_BAND, what, _COARSER)
+    # A curve keeps the replicates of its error.
+    n_copies = [
+        1
+        + options.n_refits
+        + count_blocks(term, n_outputs * (n_groups or 1), True)
+        * (options.has_row_band and len(term) == 1)
+        for term in terms
+    ]
     check_limit(
-        sum(sizes) * n_outputs * (1 + n_groups) * (1 + options.n_refits),
+        sum(map(mul, sizes, n_copies)) * n_outputs * (1 + n_groups),
         MAX_RESULT_VALUES,
-        "The result would hold {} grid values, over all classes, groups and refits",
+        "The result would hold {} grid values, over all classes, groups and replicates",
         "Ask for fewer effects at a time, or lower grid_resolution.",
     )

@@ -9,17 +9,18 @@ last one for rows that are left out.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import tzinfo
 from functools import cached_property
 from itertools import count
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from .._data.column import Column, as_numbers, label_keys, read_column, with_timezone
-from .._data.cycles import Cycle
 from .._data.table import Table
+from .._features.feature import Feature
 from .search import Intervals, distance
 
 # A stop at which the row keeps its own value.
@@ -69,16 +70,27 @@ class Placement:
         return self.axis.stops(self)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Axis(ABC):
     """The grid of one feature. `donor` holds `values` as the container's columns do."""
 
-    index: int
-    name: str
+    feature: Feature
     values: np.ndarray
     donor: Table | None = None
+    _: KW_ONLY
     # All the edges that users get, if an empty interval is joined to the next one here.
     reported: np.ndarray | None = None
+    # The point to which rows with an unplaced number are moved.
+    anchor: int = 0
+    # Whether its order means something, and whether every row is on one of its points.
+    is_ordered: bool = True
+    is_discrete: bool = False
+    # If the order of its levels is our own choice: each level's share of the rows.
+    shares: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    # On a pair's axis under the steady rule: the finer one of the feature's curve.
+    for_curve: Axis | None = None
+    # Rows of the table on which to check a fast path.
+    telling_rows: Sequence[int] = ()
     # Identifies the axis, also in the copies that other processes get.
     key: int = field(default_factory=count().__next__, init=False)
 
@@ -86,23 +98,14 @@ class Axis(ABC):
     n_stops: ClassVar[int]
     # False if each row has values of its own to be moved to, as timestamps do.
     moves_to_points: ClassVar[bool] = True
-    # If the order of its levels is our own choice: each level's share of the rows.
-    shares: np.ndarray = field(default_factory=lambda: np.zeros(0), kw_only=True)
-    # On a pair's axis under the steady rule: the finer one of the feature's curve.
-    for_curve: Axis | None = field(default=None, kw_only=True)
-    # The table's columns that a move sets, and the cycle if it sets only that part.
-    columns: tuple[int, ...] = field(default=(), kw_only=True)
-    cycle: Cycle | None = field(default=None, kw_only=True)
-    # Whether its order means something, and whether every row is on one of its points.
-    is_ordered: bool = field(default=True, kw_only=True)
-    is_discrete: bool = field(default=False, kw_only=True)
-    # The points of its `coarse_axis`.
-    coarse_points: np.ndarray = field(default_factory=lambda: np.zeros(0), kw_only=True)
-    # Rows of the table on which to check a fast path.
-    telling_rows: Sequence[int] = field(default=(), kw_only=True)
 
-    def __post_init__(self) -> None:
-        self.columns = self.columns or (self.index,)
+    @property
+    def name(self) -> str:
+        return self.feature.name
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return self.feature.columns
 
     @property
     def n_points(self) -> int:
@@ -114,7 +117,7 @@ class Axis(ABC):
 
     @property
     def labels(self) -> np.ndarray:
-        """The grid values as users know them."""
+        """The grid values as users get them."""
         return self.values
 
     @property
@@ -125,7 +128,7 @@ class Axis(ABC):
     def outside_bin(self) -> int:
         return self.n_bins + len(UNPLACED)
 
-    def take_steps(self, steps: np.ndarray, numbers: Any) -> Steps:
+    def take_steps(self, steps: np.ndarray, numbers: np.ndarray | None) -> Steps:
         """Move rows, whose own values are `numbers`, across any steps."""
         return Steps(np.array([steps, steps + 1]))
 
@@ -161,16 +164,14 @@ class Axis(ABC):
         """Where each step is, on a scale on which the axis has length one."""
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class NumericAxis(Axis):
-    """Intervals between rising `values`. Unplaced ones are moved to point `anchor`."""
+    """Intervals between rising `values`."""
 
-    anchor: int = 0
-    timezone: Any = None
-    # The edges do not fit the column's integer dtype.
-    needs_floats: bool = False
-    # Whether infinite values have an effect of their own, or else are left out.
-    counts_infinite: bool = field(default=False, kw_only=True)
+    timezone: tzinfo | str | None = None
+    # Whether missing and infinite values have an effect of their own, or are left out.
+    counts_missing: bool = True
+    counts_infinite: bool = False
 
     is_categorical = False
     n_stops = 2
@@ -180,8 +181,7 @@ class NumericAxis(Axis):
         return max(self.n_steps, 1)
 
     def locate(self, column: Column) -> Placement:
-        # A missing timestamp counts once, on the trend, and not again on its cycles.
-        missing_bin = self.outside_bin if self.cycle else self.missing_bin
+        missing_bin = self.missing_bin if self.counts_missing else self.outside_bin
         if column.is_all_missing:
             point = np.zeros(len(column.values), dtype=np.intp)
             zeros = np.zeros(len(point))
@@ -255,15 +255,16 @@ class NumericAxis(Axis):
 
     @property
     def labels(self) -> np.ndarray:
-        return with_timezone(self.values, self.timezone)
+        values = self.values if self.reported is None else self.reported
+        return with_timezone(values, self.timezone)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class LevelAxis(Axis):
     """Levels in the order of `values`. A row steps to both of its neighbours."""
 
     # For new rows, whose column may have another dtype than the explained one had.
-    is_lenient: bool = field(default=False, kw_only=True)
+    is_lenient: bool = False
 
     is_categorical = True
     n_stops = 3
@@ -273,7 +274,7 @@ class LevelAxis(Axis):
         return self.n_points
 
     @cached_property
-    def _positions(self) -> dict[Any, int]:
+    def _positions(self) -> dict[Hashable, int]:
         return {key: i for i, key in enumerate(label_keys(self.values))}
 
     @cached_property
@@ -281,7 +282,7 @@ class LevelAxis(Axis):
         known = self._positions.items() if self.is_lenient else ()
         return {_spelling(key): i for key, i in known if key is not None}
 
-    def _position(self, key: Any) -> int:
+    def _position(self, key: Hashable) -> int:
         if key in self._positions or key is None:
             return self._positions.get(key, self.outside_bin)
         return self._spellings.get(_spelling(key), self.outside_bin)
@@ -314,20 +315,18 @@ class LevelAxis(Axis):
 Term = tuple[Axis, ...]
 
 
-def axis_from_values(
-    index: int, name: str, values: np.ndarray, categorical: bool, **traits: Any
-) -> Axis:
-    """The axis behind a result's `grid_values`, good for placing rows."""
+def axis_from_values(feature: Feature, values: np.ndarray, categorical: bool) -> Axis:
+    """The axis behind a result's `grid_values`, good for locating rows."""
     if categorical:
-        return LevelAxis(index, name, values, is_lenient=True, **traits)
+        return LevelAxis(feature, values, is_lenient=True)
     column = read_column(values)
-    zone = column.timezone
     return NumericAxis(
-        index, name, column.values, timezone=zone, counts_infinite=True, **traits
+        feature, column.values, timezone=column.timezone, counts_infinite=True
     )
 
 
-def _spelling(key: Any) -> str:
+def _spelling(key: Hashable) -> str:
     """What a level has in common with itself in another dtype: 1, 1.0 and "1"."""
-    is_short = isinstance(key, float) and key % 1 != 0 and abs(key) < 1e38
-    return str(np.float32(key) if is_short else key).removesuffix(".0")
+    if isinstance(key, float) and key % 1 != 0 and abs(key) < 1e38:
+        key = np.float32(key)
+    return str(key).removesuffix(".0")

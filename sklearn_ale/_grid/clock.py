@@ -6,12 +6,11 @@ weeks on the local clock, to the times nearest the edges.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from .._data.column import Column, as_numbers
-from .._data.cycles import from_local, to_local
+from .._data.timezones import from_local, to_local
 from .axis import STAY, NumericAxis, Placement, Steps
 from .edges import SortedColumn
 from .search import distance
@@ -45,7 +44,7 @@ def whole_periods(edges: np.ndarray, period: int) -> np.ndarray:
     return np.array(sorted(kept), dtype=np.int64).view(edges.dtype)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class ClockAxis(NumericAxis):
     period: int = 1
 
@@ -67,8 +66,9 @@ class ClockAxis(NumericAxis):
         placement.stretch[rows] = steps.stretch
         return placement
 
-    def take_steps(self, steps: np.ndarray, numbers: Any) -> Steps:
+    def take_steps(self, steps: np.ndarray, numbers: np.ndarray | None) -> Steps:
         """Each row keeps its weekday and time of day, and stays within the axis."""
+        assert numbers is not None
         period, edges = self.period, self._local(as_numbers(self.values))
         phase = self._local(numbers) % period
         # Count in periods. `low` and `high` are the nearest to the step's two edges.
@@ -93,18 +93,3 @@ class ClockAxis(NumericAxis):
 
     def _instants(self, local: np.ndarray, skipped: str) -> np.ndarray:
         return from_local(local.view(self.values.dtype), self.timezone, skipped)
-
-
-def moved_times(column: Column, stops: dict[Placement, np.ndarray]) -> np.ndarray:
-    """Timestamps after moves of their cycles, and perhaps first of their trend."""
-    times = column.values.copy()
-    for placement in sorted(stops, key=lambda own: own.axis.cycle is not None):
-        axis, points = placement.axis, stops[placement]
-        rows = np.flatnonzero((points != STAY) & ~np.isnat(times))
-        values = axis.values if placement.targets is None else placement.targets
-        if axis.cycle and len(rows):
-            counts = axis.cycle.counts_of(values)[points[rows]]
-            times[rows] = axis.cycle.moved(times[rows], counts, column.timezone)
-        elif len(rows):
-            times[rows] = values[points[rows]]
-    return times

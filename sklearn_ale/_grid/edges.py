@@ -107,12 +107,6 @@ class SortedColumn:
         )
         return bool((stops - starts).sum() == len(self))
 
-    def shares_up_to(self, edges: np.ndarray) -> np.ndarray:
-        counts = self.values.searchsorted(edges, "right")
-        if self._cumulative is None:
-            return counts / len(self)
-        return np.append(0, self._cumulative)[counts] / self._cumulative[-1]
-
     def quantile_edges(self, n_intervals: int, spend_ties: bool) -> np.ndarray:
         is_new = self.values[1:] != self.values[:-1]
         if np.count_nonzero(is_new) <= n_intervals:

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from .._data.column import Column, label_keys
-from .._data.sample import Sample
-from .axis import LevelAxis
 
 
 @dataclass
@@ -41,9 +39,9 @@ class Levels:
         except TypeError:
             return np.arange(len(keys))
 
-    def custom_order(self, given: Any, name: str) -> np.ndarray:
+    def custom_order(self, given: object, name: str) -> np.ndarray:
         """The user's order. Levels that it omits are left out, except for missing."""
-        if isinstance(given, str) or not np.iterable(given):
+        if isinstance(given, str) or not isinstance(given, Iterable):
             raise ValueError(
                 f"custom_values for {name!r} must be a list of its levels."
             )
@@ -62,15 +60,6 @@ class Levels:
             )
         keys = dict.fromkeys([*wanted, None])
         return np.array([positions[key] for key in keys if key in positions])
-
-    def axis(
-        self, index: int, name: str, order: np.ndarray, sample: Sample
-    ) -> LevelAxis:
-        rows = sample.table_rows(self.examples[order])
-        columns, cycle = sample.columns_of(index), sample.cycle(index)
-        donor = None if cycle else sample.table.take(rows).select(np.array(columns))
-        labels = self.labels[order]
-        return LevelAxis(index, name, labels, donor, columns=columns, cycle=cycle)
 
 
 def _commonest_marker(objects: np.ndarray, missing: np.ndarray) -> int:

@@ -3,20 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
 from .._data.sample import Sample
-from .axis import Axis, Placement
+from .axis import STAY, Axis, Placement
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Pinned:
-    """An axis on which rows have given stops, (n_stops, n_rows), with -1 for none."""
+    """An axis on which the rows of a sample have given stops, (n_stops, n_rows)."""
 
     axis: Axis
     points: np.ndarray
+    # As in `Placement`.
     targets: np.ndarray | None = None
 
     @property
@@ -24,15 +25,27 @@ class Pinned:
         return len(self.points)
 
     def place(self, ids: np.ndarray | None) -> Placement:
+        """A row that stays at every stop takes no part."""
         points = self.points[:, ids]
-        bins = np.where(points[0] < 0, self.axis.outside_bin, 0)
+        bins = np.where(points.max(axis=0) == STAY, self.axis.outside_bin, 0)
         placement = Placement(self.axis, bins, points[0], targets=self.targets)
         placement.stops = points
         return placement
 
 
+# What a scan moves at a time: a term, in which an axis may be pinned.
+Moving = tuple[Axis | Pinned, ...]
+
+
+class Position(Protocol):
+    """Values that lie `fraction` of the way from a grid `point` to the next one."""
+
+    point: np.ndarray
+    fraction: np.ndarray | None
+
+
 def place_rows(
-    batch: Sample, terms: Sequence[Sequence[Axis | Pinned]], to_move: bool = True
+    batch: Sample, terms: Sequence[Moving], to_move: bool = True
 ) -> Iterator[tuple[Placement, ...]]:
     """The batch on each term's axes. An axis is placed once, and let go after use."""
     uses = Counter(axis for term in terms for axis in term)
@@ -45,16 +58,18 @@ def place_rows(
                 placed[axis] = axis.place(batch.ids)
             elif axis not in placed:
                 place = axis.place if to_move else axis.locate
-                placed[axis] = place(batch.column(axis.index))
+                placed[axis] = place(axis.feature.read(batch))
         uses.subtract(term)
         yield tuple(placed[axis] if uses[axis] else placed.pop(axis) for axis in term)
 
 
-def interpolate(values: np.ndarray, at: Sequence[Any], cross: bool = False) -> Any:
+def interpolate(
+    values: np.ndarray, at: Sequence[Position], cross: bool = False
+) -> np.ndarray:
     """Read `values`, shaped (n_outputs, *grid), between the grid's points.
 
-    `at` has a `point` and a `fraction` for each axis, as placements do. Those of two
-    axes go together row by row, or with `cross` in every combination.
+    `at` has positions for each axis. Those of two axes go together row by row, or with
+    `cross` in every combination.
     """
     if (is_blank := np.isnan(values)).any():  # spread NaN no farther than it weighs
         known = interpolate(np.where(is_blank, 0, values), at, cross)
@@ -67,10 +82,13 @@ def interpolate(values: np.ndarray, at: Sequence[Any], cross: bool = False) -> A
         if own.fraction is not None and values.shape[dimension] > 1:
             slopes.append((stride, own.fraction.reshape(shape)))
         stride *= values.shape[dimension]
+    assert corner is not None
     return _blend(values.reshape(len(values), -1), corner, slopes)
 
 
-def _blend(flat: np.ndarray, corner: Any, slopes: list[tuple[int, Any]]) -> np.ndarray:
+def _blend(
+    flat: np.ndarray, corner: np.ndarray, slopes: list[tuple[int, np.ndarray]]
+) -> np.ndarray:
     """Interpolate along each (stride, fraction) in turn, from the lower corner."""
     if not slopes:
         return flat.take(corner, axis=1)

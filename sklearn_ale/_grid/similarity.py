@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +9,7 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.utils import gen_batches
 
 from .._data.column import Column, as_numbers
+from .._features.feature import Feature
 from .edges import SortedColumn
 from .search import Intervals
 
@@ -21,48 +21,53 @@ _NEAREST, _MOST_LEVELS = 12, 200
 
 
 def order_by_similarity(
-    codes: dict[int, np.ndarray],
-    features: Sequence[int],
-    read: Callable[[int], tuple[Column, bool]],
+    codes: dict[Feature, np.ndarray],
+    features: Sequence[Feature],
+    read: Callable[[Feature], tuple[Column, bool]],
     weights: np.ndarray | None,
     is_bounded: bool,
-) -> dict[int, np.ndarray]:
+) -> dict[Feature, np.ndarray]:
     """The order of the levels of each feature in `codes`. Ties keep the code order.
 
     `read` gives a feature's column and whether it is categorical. Each is read once, so
     that all the orders share the work of binning it. If `is_bounded`, the work grows
     only in proportion to the numbers of features and of levels.
     """
-    sizes = {index: int(own.max()) + 1 for index, own in codes.items()}
+    sizes = {feature: int(own.max()) + 1 for feature, own in codes.items()}
     has_many = {i for i in codes if is_bounded and sizes[i] > _MOST_LEVELS}
     readers = defaultdict(list)
-    for index in codes:
-        others = sorted(features, key=lambda other: abs(other - index))[1:]
+    for feature in codes:
+        start = feature.columns[0]
+        others = sorted(features, key=lambda other: abs(other.columns[0] - start))[1:]
         for other in others[: _NEAREST if is_bounded else None]:
-            readers[other].append(index)
+            readers[other].append(feature)
     distances = {
         i: np.zeros(n * (n - 1) // 2) for i, n in sizes.items() if i not in has_many
     }
     profiles = {i: [np.zeros((sizes[i], 1))] for i in has_many}
-    for other in sorted(readers):
+    for other in filter(readers.__contains__, features):
         column, categorical = read(other)
         bins = column.levels()[0] if categorical else _quantile_bins(column, weights)
         gaps = _frequency_gaps if categorical else _ecdf_gaps
-        for index in readers[other]:
-            if index in has_many:
-                profiles[index].append(
-                    _profile(codes[index], bins, categorical, weights)
+        for feature in readers[other]:
+            if feature in has_many:
+                profiles[feature].append(
+                    _profile(codes[feature], bins, categorical, weights)
                 )
             else:
-                distances[index] += gaps(codes[index], sizes[index], bins, weights)
-    orders = {index: _first_coordinate_order(own) for index, own in distances.items()}
+                distances[feature] += gaps(
+                    codes[feature], sizes[feature], bins, weights
+                )
+    orders = {
+        feature: _first_coordinate_order(own) for feature, own in distances.items()
+    }
     return orders | {
         i: _first_component_order(np.hstack(own)) for i, own in profiles.items()
     }
 
 
 def _profile(
-    codes: np.ndarray, bins: np.ndarray, categorical: bool, weights: Any
+    codes: np.ndarray, bins: np.ndarray, categorical: bool, weights: np.ndarray | None
 ) -> np.ndarray:
     """Each level's mean rank on a number, or its shares of the commonest labels."""
     values = [bins / _N_QUANTILES]

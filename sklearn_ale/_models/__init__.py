@@ -2,8 +2,8 @@
 
 All that is particular to one library is in its `Adapter`, a module of `libraries`.
 `walk` is the only way through pipelines, searches and ensembles. The other modules ask
-those two a question each: what to predict (`scales`, `response`), whether ALE can move
+those two a question each: what to predict (`outputs`, `response`), whether ALE can move
 its rows (`independence`), which columns matter and how (`lineage`, `roles`), and how to
-fit again (`fitting`). An adapter can also read its model into a form that we evaluate
-faster, a `Forest` or a `Stage`.
+fit again (`cloning`). An adapter can also read its model into a `structure` that we
+evaluate faster.
 """

@@ -5,25 +5,19 @@ from __future__ import annotations
 import pkgutil
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import joblib
 
+from .._data.table import Table
 from . import libraries
-
-if TYPE_CHECKING:
-    from .._data.table import Table
-    from .forest import Forest
-    from .stages import Stage
+from .structure.forest import Forest
+from .structure.stages import Stage
 
 _LIBRARIES = {module.name for module in pkgutil.iter_modules(libraries.__path__)}
 
 # A patience with which early stopping still holds its rows out, but never acts on them.
 NEVER_STOP = 10**6
-
-
-class Unsupported(ValueError):
-    """A fast path does not cover this model or data. The message says why."""
 
 
 class Part(NamedTuple):

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.sample import Sample
+from .._data.sampling import subsample
 from .._data.table import Table
-from .._threads import on_few_of
+from .._threads import single_threaded
 from .response import Response, as_outputs
 
 # Neighbours at the start show a lag, and rows from all over a statistic of the batch.
@@ -30,7 +31,7 @@ class Trial(NamedTuple):
 def independent_rows(response: Response, sample: Sample) -> tuple[Trial, Sample]:
     """Try the model, first with the rows' own labels, and then with 0, 1, 2, ..."""
     positions = np.union1d(
-        np.arange(min(len(sample), _N_FIRST)), sample.evenly_spaced(_N_SPREAD)
+        np.arange(min(len(sample), _N_FIRST)), subsample(len(sample), _N_SPREAD).rows
     )
     try:
         return _checked(response, sample, positions), sample
@@ -58,7 +59,7 @@ def _works(function: Any, *arguments: Any) -> bool:
 def _try(response: Response, sample: Sample, positions: np.ndarray) -> Trial:
     rows = sample.take(positions).table
     try:
-        with on_few_of(len(sample)):
+        with single_threaded(len(sample)):
             answer = response.ask(rows.copy_native())
     except Exception as error:
         error.add_note(

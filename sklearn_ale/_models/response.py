@@ -1,6 +1,6 @@
 """From an estimator or a function to numbers, shaped (n_outputs, n_rows)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from .walk import flatten, transform_through
 
 @dataclass(frozen=True)
 class Response:
-    """What is explained. `scales.make_response` settles the fields.
+    """What is explained. `outputs.make_response` settles the fields.
 
     `scale` is the resolved `response_method`. `source` is what the model is asked
     for: a method's name, "margin", or "call" for a plain function.
@@ -29,6 +29,8 @@ class Response:
     outputs: tuple[Any, ...] = (0,)
     # Whether each row is in exactly one of the classes.
     is_exclusive: bool = False
+    # The one class or output to explain. None means all.
+    target: Hashable = None
 
     def __call__(self, X: Any) -> np.ndarray:
         return self.rescale(self.raw(X))
@@ -50,7 +52,24 @@ class Response:
             elif self.scale in ("log_odds", "log") and not is_margin:
                 raw = np.log(raw) if self.scale == "log" else logit(raw)
         is_binary = self.classes is not None and len(self.outputs) == 1
-        return raw[..., -1:, :] if is_binary else raw
+        values = raw[..., -1:, :] if is_binary else raw
+        if self.target is None:
+            return values
+        if self.target in self.outputs:
+            return values[..., [self.outputs.index(self.target)], :]
+        return self._of_first_class(values)
+
+    def _of_first_class(self, second: np.ndarray) -> np.ndarray:
+        """A binary classifier's only output is that of its second class."""
+        if self.scale == "log":
+            with np.errstate(divide="ignore"):
+                return np.log(-np.expm1(second))
+        return (self.scale == "predict_proba") - second
+
+    @property
+    def explained(self) -> list[Hashable]:
+        """The names of the outputs that `rescale` returns."""
+        return list(self.outputs) if self.target is None else [self.target]
 
     @property
     def steps(self) -> list[Any]:

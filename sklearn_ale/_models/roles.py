@@ -27,12 +27,12 @@ class Roles:
     Beyond it we look for the raw columns by name, or else in their old places.
     """
 
-    def __init__(self, response: Response, sample: Sample, declared: set[int]) -> None:
+    def __init__(self, response: Response, sample: Sample) -> None:
         self.used: set[int] = set()
         self.free_text: set[int] = set()
-        self._sample, self._head = sample, sample.take(slice(1))
+        self._sample = sample
         self._raw = Lineage.raw(sample.table.n_columns, sample.table.names)
-        self._categorical = set(declared)
+        self._categorical = set[int]()
         # For a column that may reach an encoder, the levels which that encoder knows.
         self._possible_levels: dict[int, set[str]] = defaultdict(set)
         for part in walk(response.model):
@@ -44,12 +44,12 @@ class Roles:
         return index in self._categorical or index in self.free_text
 
     def may_be_categorical(self, index: int) -> bool:
-        """False spares reading a column of which the dtype says enough."""
-        is_known = index in self._categorical or index in self._possible_levels
-        return is_known or not self._head.column(index).is_numeric
+        """False spares reading a column of numbers for `is_categorical`."""
+        return index in self._categorical or index in self._possible_levels
 
     def is_categorical(self, index: int, column: Column) -> bool:
-        if index in self._categorical or not column.is_numeric:
+        """Whether the model reads a column of numbers as levels."""
+        if index in self._categorical:
             return True
         if index not in self._possible_levels or column.values.dtype.kind in "mM":
             return False

@@ -49,6 +49,14 @@ class Drawn:
     contours: Any = None
     colorbar: Any = None
 
+    def add(self, other: Drawn) -> None:
+        """Take in the curves of a further model."""
+        self.lines += other.lines
+        self.bands += other.bands
+        self.missing += other.missing
+        self.comparisons += other.comparisons
+        self.bars = other.bars if self.bars is None else self.bars
+
 
 class Canvas(Artist):
     """An artist that draws nothing, and goes when its axes are cleared."""

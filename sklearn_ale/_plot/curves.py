@@ -8,10 +8,10 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch, StepPatch
 
 from .canvas import Canvas, Drawn, Style, merged, quiet_frame
+from .effect_axis import dress_effect_axis
 from .legend import comparison_style, draw_observed, note_series, series_style
 from .panels import CurvePanel, Series
 from .ruler import Ruler
-from .scales import dress_effect_axis
 from .text import GREY, PALE
 
 _HISTOGRAM_HEIGHT = 0.11

@@ -1,6 +1,8 @@
 """The public display."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from inspect import signature
 from numbers import Integral
 from types import MappingProxyType
 from typing import Any, Self
@@ -10,17 +12,27 @@ import pandas as pd
 from sklearn.utils import Bunch, check_scalar
 
 from .._explain.options import Options, check_choice
-from .._explain.steps import explain
-from .._explain.study import Study
-from .._result.bunch import from_bunches, to_bunch
-from .._result.effect import Effect, strongest_first
+from .._explain.plan import Plan, make_plan
+from .._explain.selection import Selection, select
+from .._explain.study import Study, make_study
+from .._named import check_comparable, named_models
+from .._outline import explain
+from .._result.bunch import ALEResult, is_pair, key_of, overall, strength, upgraded
 from .._result.frame import tidy_frame
-from .panels import MAX_LEVELS_SHOWN, check_n_panels, given_axes, too_few_or_many
-from .planning import PAIR_KINDS, PanelMaker
+from .._targets import find_target
+from .maker import PAIR_KINDS, PanelMaker
+from .panels import (
+    MAX_LEVELS_SHOWN,
+    check_n_panels,
+    given_axes,
+    stacked,
+    too_few_or_many,
+)
 from .series import choose_outputs
 
 _OVERVIEW_FEATURES, _OVERVIEW_LEVELS = 12, 16
 Keywords = Mapping[str, Any] | None
+Results = Sequence[Bunch] | Mapping[str, Sequence[Bunch]]
 
 
 class ALEDisplay:
@@ -32,14 +44,15 @@ class ALEDisplay:
 
     Parameters
     ----------
-    ale_results : list of Bunch
-        One result of :func:`accumulated_local_effects` per effect.
+    ale_results : list of ALEResult, or dict
+        One result of :func:`accumulated_local_effects` per effect, or a dict from the
+        names of several models to such lists.
     target : class label or int, default=None
         The class, or the number of the output, to draw. None draws them all: together
         for a feature's classes, and otherwise in a panel each.
     name : str, default=None
         The model's name in the legend.
-    curves : list of Bunch, default=()
+    curves : list of ALEResult, or dict, default=()
         Further one-feature results. They are not drawn, but can be added to pairs.
     is_overview : bool, default=False
         Whether the results are all features, strongest first, of which :meth:`plot`
@@ -63,7 +76,7 @@ class ALEDisplay:
     legend_ : matplotlib Legend or None
         The legend that the panels share.
     skipped_ : dict
-        From each column that ``features=None`` left out to the reason.
+        From each column that ``features=None`` left out, for all models, to the reason.
 
     Examples
     --------
@@ -80,11 +93,11 @@ class ALEDisplay:
 
     def __init__(
         self,
-        ale_results: Sequence[Bunch],
+        ale_results: Results,
         *,
         target: Any = None,
         name: str | None = None,
-        curves: Sequence[Bunch] = (),
+        curves: Results = (),
         is_overview: bool = False,
     ) -> None:
         self.ale_results = ale_results
@@ -147,8 +160,11 @@ class ALEDisplay:
 
         Parameters
         ----------
-        estimator, X
-            As in :func:`accumulated_local_effects`.
+        estimator : estimator, callable or dict
+            As in :func:`accumulated_local_effects`, or a dict from names to such
+            models. Their curves share a panel, and their maps and regions get one each.
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows to explain, as the estimator takes them. Never modified.
         features : list, default=None
             One effect per entry: a column's name or position, or a pair of them.
             None draws the strongest features by total importance, or those that `ax`
@@ -185,52 +201,38 @@ class ALEDisplay:
         >>> ALEDisplay.from_estimator(model, X, [2, 3]).lines_.shape
         (1, 2, 3)
         """
-        options = Options(
-            categorical_features=categorical_features,
-            one_hot=one_hot,
-            feature_names=feature_names,
-            response_method=response_method,
-            percentiles=percentiles,
-            grid_resolution=grid_resolution,
-            grid=grid,
-            custom_values=custom_values,
-            center=center,
-            rule=rule,
-            compare=compare,
-            max_regions=max_regions,
-            confidence_level=confidence_level,
-            n_refits=n_refits,
-            fit_params=fit_params,
-            random_state=random_state,
-            method=method,
-            n_jobs=n_jobs,
-            batch_size=batch_size,
-            verbose=verbose,
-        )
+        options, drawing = Options.among(locals()), drawing_options(locals())
         _check_drawing(n_cols, pair_kind, max_features, shared_range)
-        study = Study(estimator, X, options, sample_weight, by, y, clusters, train)
-        shown, curves = _compute(study, features, target, ax, pair_kind)
+        named = named_models(estimator)
+        studies = {
+            k: make_study(m, X, options) for k, m in (named or {"": estimator}).items()
+        }
+        selections = {key: select(study, features) for key, study in studies.items()}
+        plans = {
+            k: _plan(studies[k], selections[k], features is None, drawing)
+            for k in studies
+        }
+        check_comparable(
+            {k: (p.study.response.scale, p.n_outputs) for k, p in plans.items()}
+        )
+        shown, curves = {}, {}
+        for key, plan in plans.items():
+            effects, n_asked = explain(plan)[0], len(selections[key].entries)
+            shown[key], curves[key] = effects[:n_asked], effects[n_asked:]
+            if features is None:
+                shown[key].sort(key=lambda effect: -_strength(effect, target))
         display = cls(
-            shown, target=target, name=name, curves=curves, is_overview=features is None
+            shown if named else shown[""],
+            target=target,
+            name=name,
+            curves=curves if named else curves[""],
+            is_overview=features is None,
         )
-        display.skipped_ = study.skipped
-        return display.plot(
-            ax=ax,
-            n_cols=n_cols,
-            pair_kind=pair_kind,
-            slice_values=slice_values,
-            show_empty=show_empty,
-            trim=trim,
-            ratios=ratios,
-            reference=reference,
-            max_features=max_features,
-            shared_range=shared_range,
-            line_kw=line_kw,
-            band_kw=band_kw,
-            bar_kw=bar_kw,
-            heatmap_kw=heatmap_kw,
-            contour_kw=contour_kw,
-        )
+        first, *others = (selection.skipped for selection in selections.values())
+        display.skipped_ = {
+            k: first[k] for k in first if all(k in own for own in others)
+        }
+        return display.plot(**drawing)
 
     @classmethod
     def from_cv_results(
@@ -253,6 +255,8 @@ class ALEDisplay:
         center: str = "mean",
         rule: str = "steady",
         compare: Any = None,
+        by: Any = None,
+        max_regions: int = 4,
         y: Any = None,
         random_state: Any = None,
         method: str = "auto",
@@ -294,7 +298,7 @@ class ALEDisplay:
             Likewise.
         compare, y, random_state, method, n_jobs, batch_size, verbose, ax, n_cols
             Likewise.
-        one_hot, pair_kind, slice_values, show_empty, trim
+        one_hot, by, max_regions, pair_kind, slice_values, show_empty, trim
             Likewise.
         ratios, reference, max_features, shared_range
             Likewise.
@@ -320,46 +324,10 @@ class ALEDisplay:
         >>> len(display.ale_results[0].replicates)
         5
         """
-        return cls.from_estimator(
-            cv_results,
-            X,
-            features,
-            target=target,
-            name=name,
-            sample_weight=sample_weight,
-            categorical_features=categorical_features,
-            one_hot=one_hot,
-            feature_names=feature_names,
-            response_method=response_method,
-            percentiles=percentiles,
-            grid_resolution=grid_resolution,
-            grid=grid,
-            custom_values=custom_values,
-            center=center,
-            rule=rule,
-            compare=compare,
-            y=y,
-            random_state=random_state,
-            method=method,
-            n_jobs=n_jobs,
-            batch_size=batch_size,
-            verbose=verbose,
-            ax=ax,
-            n_cols=n_cols,
-            pair_kind=pair_kind,
-            slice_values=slice_values,
-            show_empty=show_empty,
-            trim=trim,
-            ratios=ratios,
-            reference=reference,
-            max_features=max_features,
-            shared_range=shared_range,
-            line_kw=line_kw,
-            band_kw=band_kw,
-            bar_kw=bar_kw,
-            heatmap_kw=heatmap_kw,
-            contour_kw=contour_kw,
-        )
+        arguments = {
+            k: v for k, v in locals().items() if k not in ("cls", "cv_results")
+        }
+        return cls.from_estimator(cv_results, **arguments)
 
     def plot(
         self,
@@ -431,26 +399,38 @@ class ALEDisplay:
         from .layout import matched, panel_axes
 
         _check_drawing(n_cols, pair_kind, max_features, shared_range)
-        every = self._effects()
-        effects, note = self._chosen(every, ax, max_features)
+        target = self.target if target is None else target
+        by_model, curves = _by_model(self.ale_results), _by_model(self.curves)
+        every = [effect for effects in by_model.values() for effect in effects]
         _check_reference(reference, every)
-        maker = PanelMaker(
-            self.target if target is None else target,
-            self.name if name is None else name,
-            pair_kind,
-            slice_values,
-            show_empty,
-            every + from_bunches(self.curves),
-            ratios,
-            reference,
-            _OVERVIEW_LEVELS
-            if self.is_overview and len(effects) > 3
-            else MAX_LEVELS_SHOWN,
-        )
-        panels = [panel for effect in effects for panel in maker.panels(effect)]
-        check_n_panels(len(panels))
-        self.axes_ = panel_axes(panels, ax, n_cols)
-        axes = matched(given_axes(self.axes_) or [], panels)
+        order, note = self._chosen(every, target, ax, max_features)
+        is_brief = self.is_overview and len(order) > 3
+        panels = []
+        for model, effects in by_model.items():
+            maker = PanelMaker(
+                target,
+                ", ".join(filter(None, [self.name if name is None else name, model])),
+                pair_kind,
+                slice_values,
+                show_empty,
+                effects + curves.get(model, []),
+                ratios,
+                reference,
+                _OVERVIEW_LEVELS if is_brief else MAX_LEVELS_SHOWN,
+            )
+            panels.append(
+                [p for e in effects if key_of(e) in order for p in maker.panels(e)]
+            )
+        stacks = stacked(panels)
+        if len(by_model) > 1:
+            names = [key if isinstance(key, tuple) else (key,) for key in order]
+            stacks.sort(
+                key=lambda stack: _place(next(iter(stack.values())).names, names)
+            )
+        check_n_panels(len(stacks))
+        first = [next(iter(stack.values())) for stack in stacks]
+        self.axes_ = panel_axes(first, ax, n_cols)
+        axes = matched(given_axes(self.axes_) or [], first)
         style = Style(
             trim,
             show_empty,
@@ -461,7 +441,7 @@ class ALEDisplay:
             contour_kw,
             shared_range,
         )
-        by_panel, self.legend_ = draw_panels(axes, panels, style, note)
+        by_panel, self.legend_ = draw_panels(axes, stacks, style, note)
         by_axes = dict(zip(axes, by_panel, strict=True))
         drawn = [by_axes.get(own, Drawn()) for own in self.axes_.flat]
         self.figure_ = axes[0].figure
@@ -482,28 +462,32 @@ class ALEDisplay:
         Returns
         -------
         DataFrame
-            One row per effect, grid value, output and group.
+            One row per effect, grid value, output and group. Several models add the
+            column ``model``.
         """
-        return tidy_frame(self._effects())
+        by_model = _by_model(self.ale_results)
+        every = [effect for effects in by_model.values() for effect in effects]
+        models = [model for model, effects in by_model.items() for _ in effects]
+        return tidy_frame(every, models if any(models) else None)
 
     def __repr__(self) -> str:
-        keys = [effect.key for effect in self._effects()]
+        by_model = _by_model(self.ale_results).values()
+        keys = list(dict.fromkeys(key_of(e) for effects in by_model for e in effects))
         shown = [*map(repr, keys[:4]), *["..."] * (len(keys) > 4)]
         return f"ALEDisplay({', '.join(shown)})"
 
-    def _effects(self) -> list[Effect]:
-        results = self.ale_results
-        return from_bunches([results] if isinstance(results, Bunch) else results)
-
     def _chosen(
-        self, effects: list[Effect], ax: Any, most: Any
-    ) -> tuple[list[Effect], str]:
-        """The effects to draw, and a note on those that are left out."""
+        self, effects: list[ALEResult], target: Hashable, ax: Any, most: Any
+    ) -> tuple[list[Hashable], str]:
+        """The keys of the effects to draw, and a note on those that are left out."""
         from .layout import shown_names
 
-        curves = [effect for effect in effects if len(effect.axes) == 1]
+        if self.is_overview and len(_by_model(self.ale_results)) > 1:
+            effects = sorted(effects, key=lambda e: (is_pair(e), -_strength(e, target)))
+        keys = list(dict.fromkeys(map(key_of, effects)))
+        curves = [key for key in keys if not isinstance(key, tuple)]
         there = set(shown_names(ax)) if self.is_overview else set()
-        if known := [curve for curve in curves if (curve.key,) in there]:
+        if known := [key for key in curves if (key,) in there]:
             return known, ""
         if most == "auto":
             most = (
@@ -511,9 +495,9 @@ class ALEDisplay:
             )
             if self.is_overview and len(given_axes(ax) or curves) < len(curves):
                 most = len(given_axes(ax) or ())
-        hidden = curves[most:] if most else []
+        hidden = set(curves[most:] if most else ())
         note = f"Not shown: {len(hidden)} weaker feature{'s' * (len(hidden) > 1)}."
-        return [own for own in effects if own not in hidden], note if hidden else ""
+        return [key for key in keys if key not in hidden], note if hidden else ""
 
     def _by_panel(self, artists: list[list[Any]]) -> np.ndarray:
         depth = max(1, *map(len, artists))
@@ -524,28 +508,64 @@ class ALEDisplay:
         return table.reshape(self.axes_.shape + (depth,) * (depth > 1))
 
 
-def _compute(
-    study: Study, features: Any, target: Any, ax: Any, pair_kind: str
-) -> tuple[list[Bunch], list[Bunch]]:
-    """The results to draw, and the further curves that pairs need added."""
-    entries, extra, axes = study.entries(features), [], given_axes(ax)
-    if features is not None:
+def drawing_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords of `ALEDisplay.plot`, from the `locals()` of a call."""
+    return {
+        name: arguments[name] for name in [*signature(ALEDisplay.plot).parameters][1:]
+    }
+
+
+def _by_model(results: Results) -> dict[str, list[ALEResult]]:
+    """A lone model has the name ""."""
+    if isinstance(results, Bunch):
+        return {"": [upgraded(results)]}
+    named = results if isinstance(results, Mapping) else {"": results}
+    return {str(name): list(map(upgraded, effects)) for name, effects in named.items()}
+
+
+def _strength(effect: ALEResult, target: Hashable) -> float:
+    return overall(
+        [strength(effect)[o.position] for o in choose_outputs(effect, target)]
+    )
+
+
+def _place(names: tuple[str, ...], order: list[tuple[str, ...]]) -> int:
+    """Where a panel's features stand in `order`. A map may have turned its two."""
+    return next((i for i, own in enumerate(order) if {*own} == {*names}), len(order))
+
+
+def _plan(
+    study: Study, selection: Selection, is_overview: bool, drawing: Mapping[str, Any]
+) -> Plan:
+    """Check that the panels can be drawn, and add the curves that pairs need."""
+    entries, axes, target = (
+        selection.entries,
+        given_axes(drawing["ax"]),
+        drawing["target"],
+    )
+    if not is_overview:
         check_n_panels(len(entries))
         if axes is not None and len(axes) < len(entries):
             raise too_few_or_many(len(axes), len(entries))
-    response, n_groups = study.tried(), len(study.sample.group_labels) or 1
-    n_outputs = len(choose_outputs(list(response.outputs), response.class_list, target))
-    if features is not None:
+    study, response = study.tried, study.tried.response
+    if target is not None:
+        target = find_target(target, response.outputs, response.class_list)
+        if response.scale == "log" and target not in response.outputs:
+            study = replace(study, response=replace(response, target=target))
+    curves = [
+        (f,)
+        for entry in entries
+        for f in entry
+        if drawing["pair_kind"] != "interaction"
+    ]
+    extra = [curve for curve in dict.fromkeys(curves) if curve not in entries]
+    plan = make_plan(study, selection._replace(entries=[*entries, *extra]))
+    if not is_overview:
+        n_outputs = plan.n_outputs if target is None else 1
+        of_pair = n_outputs * (len(plan.grouping.labels) if plan.grouping else 1)
         of_curve = 1 if response.class_list else n_outputs
-        check_n_panels(
-            sum(n_outputs * n_groups if own[1:] else of_curve for own in entries)
-        )
-    if pair_kind != "interaction":
-        extra = sorted({(i,) for entry in entries for i in entry} - set(entries))
-    effects, _ = explain(study, entries + extra)
-    shown, curves = effects[: len(entries)], effects[len(entries) :]
-    shown = strongest_first(shown, by_total=True) if features is None else shown
-    return list(map(to_bunch, shown)), list(map(to_bunch, curves))
+        check_n_panels(sum(of_pair if entry[1:] else of_curve for entry in entries))
+    return plan
 
 
 def _check_drawing(
@@ -561,8 +581,8 @@ def _check_drawing(
         )
 
 
-def _check_reference(reference: Any, effects: list[Effect]) -> None:
-    names = {axis.name for effect in effects for axis in effect.axes}
+def _check_reference(reference: Any, effects: list[ALEResult]) -> None:
+    names = {name for effect in effects for name in effect.feature_names}
     if isinstance(reference, Mapping) and (unknown := reference.keys() - names):
         raise ValueError(
             f"reference has {sorted(map(str, unknown))}, but the features are "

@@ -12,9 +12,9 @@ from matplotlib.transforms import Affine2D
 
 from .._data.column import label_keys
 from .canvas import Canvas, Drawn, Style, merged, quiet_frame
+from .effect_axis import dress_effect_axis
 from .legend import comparison_style, draw_observed, note_series, series_style
 from .panels import CurvePanel, Grid, Observed, Series
-from .scales import dress_effect_axis
 from .text import GREY, PALE, PLAIN, percent, shorten
 
 # A level with fewer rows than this is drawn faintly, beside its number of rows.

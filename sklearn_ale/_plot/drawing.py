@@ -1,17 +1,19 @@
 """Draw panels on their axes, then give them one range and one legend."""
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import groupby
+from operator import itemgetter
 
 from matplotlib.axes import Axes
+from matplotlib.legend import Legend
 
 from .canvas import Canvas, Drawn, Style
 from .curves import draw_curves
 from .dots import draw_levels
+from .effect_axis import check_same_scale, set_ranges
 from .layout import keep_inside
 from .legend import draw_legend
-from .panels import CurvePanel, Panel, SurfacePanel
-from .scales import check_same_scale, set_ranges
+from .panels import CurvePanel, Panel, Stack, SurfacePanel
 from .surfaces import colour_reach, draw_surface
 from .text import GREY, PLAIN
 
@@ -19,25 +21,37 @@ _HEAT_MAP = "a heat map"
 
 
 def draw_panels(
-    axes: Sequence[Axes], panels: Sequence[Panel], style: Style, note: str = ""
-) -> tuple[list[Drawn], Any]:
-    """Return each panel's artists, and the shared legend if there is one."""
-    placed = list(zip(axes, panels, strict=True))
-    for ax, panel in placed:
+    axes: Sequence[Axes], stacks: Sequence[Stack], style: Style, note: str = ""
+) -> tuple[list[Drawn], Legend | None]:
+    """Return the artists on each axes, and the shared legend if there is one."""
+    placed = [
+        (model, ax, panel)
+        for ax, stack in zip(axes, stacks, strict=True)
+        for model, panel in stack.items()
+    ]
+    for _, ax, panel in placed:
         _check_free_for(ax, panel)
-    curves = [(ax, panel) for ax, panel in placed if isinstance(panel, CurvePanel)]
-    plain = [ax for ax, panel in curves if panel.own_legend is None]
-    first_series = max((Canvas.of(ax).n_series for ax in plain), default=0)
-    maps = [panel for panel in panels if isinstance(panel, SurfacePanel)]
-    drawn = []
-    for ax, panel in placed:
-        Canvas.of(ax).kind, Canvas.of(ax).names = _kind(panel), panel.names
-        if isinstance(panel, CurvePanel):
-            drawn.append(_draw_effects(ax, panel, style, first_series))
-        else:  # the classes and groups of one pair share their colours
-            key = panel.names, panel.scale.unit
-            alike = [other for other in maps if (other.names, other.scale.unit) == key]
-            drawn.append(draw_surface(ax, panel, style, colour_reach(alike, style)))
+    curves = [(ax, panel) for _, ax, panel in placed if isinstance(panel, CurvePanel)]
+    plain = list(dict.fromkeys(ax for ax, panel in curves if panel.own_legend is None))
+    maps = [panel for _, _, panel in placed if isinstance(panel, SurfacePanel)]
+    # Each model keeps its colours on all axes, whichever features it lacks.
+    n_series = max((Canvas.of(ax).n_series for ax in plain), default=0)
+    drawn = {ax: Drawn() for ax in axes}
+    for _, of_model in groupby(sorted(placed, key=itemgetter(0)), itemgetter(0)):
+        first_series = n_series
+        for _, ax, panel in of_model:
+            Canvas.of(ax).kind, Canvas.of(ax).names = _kind(panel), panel.names
+            if isinstance(panel, CurvePanel):
+                drawn[ax].add(_draw_effects(ax, panel, style, first_series))
+                n_series = max(
+                    n_series, first_series + len(panel.series) * (ax in plain)
+                )
+            else:  # the classes, groups and models of one pair share their colours
+                key = panel.names, panel.scale.unit
+                alike = [
+                    other for other in maps if (other.names, other.scale.unit) == key
+                ]
+                drawn[ax] = draw_surface(ax, panel, style, colour_reach(alike, style))
     ranges = "Each panel has its own range. " * set_ranges(curves, style.shared_range)
     legend = draw_legend(plain + [ax for ax, _ in curves if ax not in plain])
     if (ranges or note) and Canvas.of(axes[0]).owns_figure:
@@ -46,7 +60,7 @@ def draw_panels(
         axes[-1].set_title(note, loc="right", fontsize="x-small", color=GREY, **PLAIN)
     for ax in axes:
         keep_inside(ax)
-    return drawn, legend
+    return list(drawn.values()), legend
 
 
 def _kind(panel: Panel) -> str:

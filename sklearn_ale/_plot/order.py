@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from .._data.column import label_keys
-from .._data.cycles import WEEKDAYS
+from .._features.cycles import WEEKDAYS
 from .panels import Grid
 
 _MONTHS = "January February March April May June July August September October "

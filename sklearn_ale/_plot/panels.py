@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._limits import MAX_PANELS, check_limit
-from .._result.effect import Effect
+from .._result.bunch import ALEResult
 
 MAX_LEVELS_SHOWN = 60
 
@@ -28,20 +29,17 @@ class Grid:
     shown: np.ndarray = field(default_factory=lambda: np.zeros(1, dtype=np.intp))
 
     @classmethod
-    def of(cls, effect: Effect, dimension: int = 0) -> Grid:
+    def of(cls, effect: ALEResult, dimension: int = 0) -> Grid:
         def margin(values: np.ndarray) -> np.ndarray:
             return values.sum(axis=1 - dimension) if values.ndim == 2 else values
 
-        axis = effect.axes[dimension]
-        n_rows = margin(effect.counts if effect.n_rows is None else effect.n_rows)
-        weights = margin(effect.grid_weights)
         return cls(
-            axis.name,
-            axis.labels,
-            axis.is_categorical,
-            weights,
-            axis.is_discrete,
-            n_rows,
+            effect.feature_names[dimension],
+            effect.grid_values[dimension],
+            effect.is_categorical[dimension],
+            margin(effect.grid_weights),
+            effect.is_discrete[dimension],
+            margin(effect.n_rows),
         )
 
     def tempered_shares(self) -> np.ndarray:
@@ -129,6 +127,22 @@ class SurfacePanel:
 
 
 Panel = CurvePanel | SurfacePanel
+# The panels that share one axes, by the number of their model.
+Stack = dict[int, Panel]
+
+
+def stacked(by_model: Sequence[Sequence[Panel]]) -> list[Stack]:
+    """Models share a panel of plain curves. Maps, slices and regions stand apart."""
+    stacks: dict[object, Stack] = {}
+    for model, panels in enumerate(by_model):
+        n_seen: Counter[object] = Counter()
+        for panel in panels:
+            key: object = panel.names, model
+            if isinstance(panel, CurvePanel) and panel.own_legend is None:
+                key = panel.names, panel.grid.is_categorical, None
+            n_seen[key] += 1
+            stacks.setdefault((key, n_seen[key]), {})[model] = panel
+    return list(stacks.values())
 
 
 def check_n_panels(n_panels: int) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_scalar
 
-from .._result.effect import Effect
+from .._result.bunch import ALEResult
 from .text import COLOURS, PLAIN, predicted_name, shorten, wrapped
 
 _HTML_ROWS = 10
@@ -19,7 +19,9 @@ _LEVEL, _UNSURE = (
 )
 
 
-def plot_ranking(ranking: pd.DataFrame, example: Effect, n_shown: int, ax: Any) -> Any:
+def plot_ranking(
+    ranking: pd.DataFrame, example: ALEResult, n_shown: int, ax: Any
+) -> Any:
     from matplotlib import pyplot as plt
 
     from .canvas import quiet_frame
@@ -84,7 +86,7 @@ def html_summary(
     importances: pd.DataFrame,
     interactions: pd.DataFrame,
     regions: pd.DataFrame,
-    example: Effect,
+    example: ALEResult,
     r2: float,
 ) -> str:
     rankings = {"feature": importances, "pair": interactions}
@@ -93,7 +95,7 @@ def html_summary(
     if len(regions):
         named = regions.set_index(regions["feature"] + ": " + regions["rule"])
         tables += _table("region", named.drop(columns=["feature", "rule"]), largest)
-    band = f" Intervals: {example.band.description}." if example.band else ""
+    band = f" Intervals: {example.band_description}." if "band" in example else ""
     return (
         f"<div><p><b>ALE decomposition</b> of the {_plain(predicted_name(example))}. "
         f"R<sup>2</sup> against the model: {r2:.3f}.{band}</p>"

@@ -1,16 +1,19 @@
 """One curve of a panel, from an effect: its output, reference and companions."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._data.column import read_column
 from .._grid.placing import interpolate
-from .._result.effect import Effect
+from .._result.bands import limits
+from .._result.bunch import ALEResult, unplaced, unplaced_kinds
+from .._result.lookup import within_grid
 from .._result.outcomes import from_outcome
+from .._targets import find_target
 from .panels import Observed, Series
 
 
@@ -19,77 +22,85 @@ class Output:
     """One class or output. A binary model's first class is minus its second."""
 
     position: int
-    name: Any
+    name: Hashable
     sign: float = 1.0
 
     def of(self, values: np.ndarray) -> np.ndarray:
         return self.sign * values[self.position]
 
 
-def choose_outputs(
-    outputs: list[Any], classes: list[Any] | None, target: Any
-) -> list[Output]:
+def choose_outputs(effect: ALEResult, target: Hashable) -> list[Output]:
+    outputs = effect.outputs
     if target is None:
         return [Output(i, name) for i, name in enumerate(outputs)]
-    if np.ndim(target) == 0 and target in outputs:
-        return [Output(outputs.index(target), outputs[outputs.index(target)])]
-    both = classes if classes is not None and len(classes) == 2 else []
-    if np.ndim(target) == 0 and target in both:
-        return [Output(0, both[0], -1.0)]
-    kind = "an output's name or number" if classes is None else "a class"
-    raise ValueError(
-        f"target must be {kind}, one of {both or outputs}. Got {target!r}."
+    name = find_target(target, outputs, effect.classes)
+    if name in outputs:
+        return [Output(outputs.index(name), name)]
+    if effect.response_method == "log":
+        raise ValueError(
+            f"On the log scale, the effect on {name!r} does not follow from that on "
+            f"{outputs[0]!r}. Pass target={name!r} to the call that computes it."
+        )
+    return [Output(0, name, -1.0)]
+
+
+def value_at(effect: ALEResult, values: np.ndarray, reference: object) -> np.ndarray:
+    """Curves on the effect's grid, at a value of its feature; zero without one."""
+    if reference is None:
+        return np.zeros((*values.shape[:-1], 1))
+    if isinstance(reference, str) and not effect.is_categorical[0]:  # a date
+        reference = pd.Timestamp(
+            reference, tz=read_column(effect.grid_values[0]).timezone
+        )
+    at = within_grid(effect, np.array([reference], dtype=object))
+    return interpolate(values.reshape(-1, values.shape[-1]), at).reshape(
+        *values.shape[:-1], 1
     )
 
 
-def value_at(effect: Effect, values: np.ndarray, reference: Any) -> np.ndarray:
-    """Curves on the effect's grid, at a value of its feature; zero without one."""
-    if reference is None:
-        return np.zeros((len(values), 1))
-    axis = effect.axes[0]
-    if isinstance(reference, str) and not axis.is_categorical:  # a date
-        reference = pd.Timestamp(reference, tz=read_column(axis.labels).timezone)
-    return interpolate(values, effect.place(np.array([reference], dtype=object)))
-
-
-def make_series(label: str, effect: Effect, output: Output, reference: Any) -> Series:
+def _band(effect: ALEResult, reference: object) -> tuple[np.ndarray, np.ndarray]:
+    """The limits of the curve less its reference, and those of its unplaced values."""
     zero = value_at(effect, effect.average, reference)
-    series, band = Series(label, output.of(effect.average - zero)), effect.band
-    if band:
-        limits = [band.lower - zero, band.upper - zero]
-        replicates = (
-            []
-            if band.replicates is None
-            else [own - value_at(effect, own, reference) for own in band.replicates]
+    if reference is None or "errors" not in effect:
+        beside = [unplaced(effect, "_lower"), unplaced(effect, "_upper")]
+        return np.array([effect.lower, effect.upper]) - zero, np.array(beside) - zero
+    of_zero = value_at(effect, effect.errors, reference)
+    how = effect.degrees_of_freedom, effect.confidence_level
+    return (
+        limits(effect.average - zero, effect.errors - of_zero, *how),
+        limits(unplaced(effect) - zero, effect.missing_errors - of_zero, *how),
+    )
+
+
+def make_series(
+    label: str, effect: ALEResult, output: Output, reference: object
+) -> Series:
+    def shown(values: np.ndarray) -> np.ndarray:
+        return output.of(values - value_at(effect, values, reference))
+
+    series = Series(label, shown(effect.average))
+    beside = [unplaced(effect) - value_at(effect, effect.average, reference)]
+    if "band" in effect:
+        on_grid, of_unplaced = _band(effect, reference)
+        series.band = np.sort(list(map(output.of, on_grid)), axis=0)
+        series.folds = (
+            list(map(shown, effect.replicates)) if effect.band == "folds" else []
         )
-        if reference is not None and band.kind == "refits":
-            tail = (1 - (band.level or 0)) / 2
-            limits = [
-                *np.quantile(replicates, [tail, 1 - tail], axis=0, method="weibull")
-            ]
-        series.band = np.sort([output.of(own) for own in limits], axis=0)
-        series.folds = [output.of(own) for own in replicates if band.kind == "folds"]
-    if effect.unplaced is not None:
-        beside = [
-            effect.unplaced,
-            *(band.unplaced if band and band.unplaced is not None else ()),
-        ]
-        values = np.array([output.of(own - zero) for own in beside])
-        series.unplaced = {kind: values[:, kind] for kind in effect.unplaced_kinds}
-    named = {"partial dependence": effect.partial_dependence, "M plot": effect.marginal}
+        beside += list(of_unplaced)
+    values = np.array(list(map(output.of, beside)))
+    series.unplaced = {kind: values[:, kind] for kind in unplaced_kinds(effect)}
+    named = {"partial dependence": "partial_dependence", "M plot": "marginal"}
     series.comparisons = {
-        name: output.of(values - value_at(effect, values, reference))
-        for name, values in named.items()
-        if values is not None
+        name: shown(effect[key]) for name, key in named.items() if key in effect
     }
-    if effect.observed is not None:
+    if "observed" in effect:
         series.observed = _on_effect_scale(
             outcomes(effect, output), effect, mean_prediction(effect, output)
         )
     return series
 
 
-def outcomes(effect: Effect, output: Output) -> Observed:
+def outcomes(effect: ALEResult, output: Output) -> Observed:
     """The observed and predicted means, as probabilities or predictions."""
     bins, start = effect.observed, output.sign < 0
     mean, prediction = (start + output.of(bins[key]) for key in ("mean", "prediction"))
@@ -97,12 +108,12 @@ def outcomes(effect: Effect, output: Output) -> Observed:
     return Observed(bins.position, mean, bars, prediction)
 
 
-def mean_prediction(effect: Effect, output: Output) -> float:
+def mean_prediction(effect: ALEResult, output: Output) -> float:
     weights = effect.observed.counts
     return float(outcomes(effect, output).prediction @ weights / (weights.sum() or 1))
 
 
-def _on_effect_scale(observed: Observed, effect: Effect, mean: float) -> Observed:
+def _on_effect_scale(observed: Observed, effect: ALEResult, mean: float) -> Observed:
     """As changes from the mean. An outcome of zero has no place on a log scale."""
     convert = partial(from_outcome, effect.response_method)
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from .._result.effect import Effect
+from .._result.bunch import ALEResult
 
 # For every text that holds a user's words.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -23,7 +23,7 @@ def shorten(value: Any, width: int = 28) -> str:
     return f"{text[: width - 1 - tail]}\N{HORIZONTAL ELLIPSIS}{text[-tail:]}"
 
 
-def predicted_name(effect: Effect, output: Any = None) -> str:
+def predicted_name(effect: ALEResult, output: Any = None) -> str:
     """What the model predicts, for one output or with None for all of them."""
     scale = effect.response_method
     if effect.classes is None and scale == "decision_function":
@@ -42,7 +42,7 @@ def predicted_name(effect: Effect, output: Any = None) -> str:
     return f"{noun} of {subject}" if subject else noun
 
 
-def change_name(effect: Effect, output: Any = None, as_ratio: bool = False) -> str:
+def change_name(effect: ALEResult, output: Any = None, as_ratio: bool = False) -> str:
     """The label of an effect's axis."""
     name = predicted_name(effect, output)
     if as_ratio:
@@ -52,7 +52,7 @@ def change_name(effect: Effect, output: Any = None, as_ratio: bool = False) -> s
     return f"Change in {name}"
 
 
-def outcome_name(effect: Effect, output: Any) -> str:
+def outcome_name(effect: ALEResult, output: Any) -> str:
     """The label of an axis with observed and predicted means."""
     subject = _subject(effect, output)
     return (
@@ -62,7 +62,7 @@ def outcome_name(effect: Effect, output: Any) -> str:
     )
 
 
-def _subject(effect: Effect, output: Any) -> str:
+def _subject(effect: ALEResult, output: Any) -> str:
     """A class or an output, with the target's name if it is known; or nothing."""
     target = shorten(effect.target_name, 22) if effect.target_name else ""
     if output is None and len(effect.outputs) > 1:

@@ -1,6 +1,6 @@
 """Compute an additive first stage once, and swap in the terms of moved columns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,11 @@ from sklearn.utils import gen_batches
 
 from .._data.sample import Sample
 from .._grid.axis import STAY, Placement
-from .._models.adapter import Unsupported
-from .._models.inputs import as_matrix
+from .._grid.placing import Moving
 from .._models.response import Response
-from .._models.stages import Stage
+from .._models.structure import Unsupported
+from .._models.structure.inputs import as_matrix
+from .._models.structure.stages import Stage
 from .base import Answers, Placements, Predictor, axes_of, stop_shape
 from .encoding import Encoding
 
@@ -39,7 +40,7 @@ class AdditivePredictor(Predictor):
                 raise Unsupported("one input dwarfs the model's others")
             self.tables[key] = stage.lift(table)
 
-    def can_move(self, term: Sequence[Any]) -> bool:
+    def can_move(self, term: Moving) -> bool:
         return all(map(self.encoding.is_lookup, axes_of(term)))
 
     def predict(

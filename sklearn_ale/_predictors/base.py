@@ -1,14 +1,14 @@
 """The interface that every way of predicting fills."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from math import prod
-from typing import Any
 
 import numpy as np
 
 from .._data.sample import Sample
 from .._grid.axis import Axis, Placement
+from .._grid.placing import Moving, Pinned
 
 # A batch on the axes of one term.
 Placements = tuple[Placement, ...]
@@ -34,7 +34,7 @@ class Predictor(ABC):
     row_bytes: int = 0
     kept_bytes: int = 0
 
-    def can_move(self, term: Sequence[Any]) -> bool:
+    def can_move(self, term: Moving) -> bool:
         return True
 
     @abstractmethod
@@ -57,12 +57,11 @@ def active(placements: Placements, n_rows: int) -> np.ndarray:
     return mask
 
 
-def axes_of(term: Sequence[Any]) -> list[Axis]:
-    """The axes of a term, in which some may be `Pinned`."""
-    return [getattr(own, "axis", own) for own in term]
+def axes_of(term: Moving) -> list[Axis]:
+    return [axis.axis if isinstance(axis, Pinned) else axis for axis in term]
 
 
-def count_stops(terms: Iterable[Sequence[Any]]) -> int:
+def count_stops(terms: Iterable[Moving]) -> int:
     """The most predictions that brute force makes for each row."""
     return sum(prod(axis.n_stops for axis in term) for term in terms)
 

@@ -1,11 +1,11 @@
 """Compare a fast path with the real model before it is trusted."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from .._data.sample import Sample
+from .._data.sampling import subsample
 from .._grid.axis import Term
 from .._grid.placing import place_rows
 from .._models.adapter import adapter_for
@@ -25,9 +25,9 @@ def verify(
     """Raise unless `fast` agrees on some moved rows, and on the oddest as they are."""
     n_rows = int(np.clip(_PREDICTIONS // count_stops(terms), *_ROWS))
     odd = _telling_rows(sample, terms)[:_PREDICTIONS]
-    plain = sample.table_rows(sample.evenly_spaced(n_rows))
+    plain = sample.table_rows(subsample(len(sample), n_rows).rows)
     moved = np.union1d(odd[: n_rows // 2], plain[:: 1 + (len(odd) >= n_rows // 2)])
-    whole = replace(sample, rows=None, weights=None, groups=None, units=None, ids=None)
+    whole = Sample(sample.table)
     _compare(fast, brute, whole.take(moved), terms)
     batch = whole.take(np.setdiff1d(odd, moved))
     # Rows that are left out of every effect may be ones that the model refuses.
@@ -44,9 +44,10 @@ def _telling_rows(sample: Sample, terms: Sequence[Term]) -> np.ndarray:
     """Rows of the table with missing values, rare levels or extremes."""
     axes = dict.fromkeys(axis for term in terms for axis in term)
     rows = [row for axis in axes for row in axis.telling_rows]
-    moved = {axis.index for axis in axes}
-    if others := [i for i in sample.features() if i not in moved][:_SEARCHED_COLUMNS]:
-        positions = sample.evenly_spaced(_SEARCHED_ROWS)
+    moved = {column for axis in axes for column in axis.columns}
+    columns = range(sample.table.n_columns)
+    if others := [i for i in columns if i not in moved][:_SEARCHED_COLUMNS]:
+        positions = subsample(len(sample), _SEARCHED_ROWS).rows
         some = sample.take(positions)
         found = [row for i in others for row in some.column(i).telling_rows()]
         rows += sample.table_rows(positions[found]).tolist()

@@ -9,10 +9,11 @@ import numpy as np
 
 from .._data.sample import Sample
 from .._grid.axis import Term
-from .._models.adapter import Unsupported, adapter_for
+from .._models.adapter import adapter_for
+from .._models.outputs import of_member
 from .._models.response import Response
-from .._models.scales import of_member
-from .._threads import on_few_of
+from .._models.structure import Unsupported
+from .._threads import single_threaded
 from .additive import AdditivePredictor
 from .base import Predictor
 from .check import verify
@@ -45,7 +46,7 @@ def choose_predictors(
         for own in chosen:
             movable = list(filter(own.can_move, left))
             if movable and own.name != "brute":
-                with on_few_of(len(sample)):
+                with single_threaded(len(sample)):
                     verify(own, brute, sample, movable)
             left = [term for term in left if not own.can_move(term)]
         return chosen

@@ -1,11 +1,11 @@
 """A model made of models: its members' predictions, and then a cheap last step."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
 from .._data.sample import Sample
+from .._grid.placing import Moving
 from .._models.adapter import Blend
 from .._models.response import Response
 from .base import Answers, Placements, Predictor
@@ -26,7 +26,7 @@ class CompositePredictor(Predictor):
         self.cost = sum(own.cost for own in members)
         self.shared_cost = sum(own.shared_cost for own in members)
 
-    def can_move(self, term: Sequence[Any]) -> bool:
+    def can_move(self, term: Moving) -> bool:
         return all(own.can_move(term) for own in self.members)
 
     def predict(

@@ -18,9 +18,9 @@ from sklearn.utils import check_array
 from .._data.frames import as_table
 from .._data.table import Edit, Table
 from .._grid.axis import STAY, Axis, Placement, Term
-from .._grid.clock import moved_times
-from .._models.adapter import Unsupported, exact_name
+from .._models.adapter import exact_name
 from .._models.lineage import Lineage, branches, trace
+from .._models.structure import Unsupported
 from .._models.walk import transform_through
 
 # For each axis, by its key: the columns that it sets, and their values at its points.
@@ -46,9 +46,9 @@ class Encoding:
         # The features whose encoded values cannot be looked up by grid point, each with
         # the number of encoded columns that a move has to redo.
         self.redone = {
-            axis.index: len(self._columns_reached(set(axis.columns)))
+            axis.feature: len(self._columns_reached(set(axis.columns)))
             for axis in axes
-            if axis.cycle
+            if not axis.feature.is_lookup
             or not axis.moves_to_points
             or self.lineage.blended.intersection(axis.columns)
         }
@@ -62,7 +62,7 @@ class Encoding:
         self.row_bytes = max(example.row_bytes, self.example.row_bytes)
 
     def is_lookup(self, axis: Axis) -> bool:
-        return axis.index not in self.redone
+        return axis.feature not in self.redone
 
     def are_apart(self, axes: Sequence[Axis]) -> bool:
         """Whether no encoded column depends on two of these axes."""
@@ -76,7 +76,11 @@ class Encoding:
         return self._encode(batch.copy_native()) if self.steps else batch
 
     def edits(
-        self, batch: Table, rows: np.ndarray, stops: dict[Placement, Any], start: int
+        self,
+        batch: Table,
+        rows: np.ndarray,
+        stops: dict[Placement, np.ndarray],
+        start: int,
     ) -> list[Edit]:
         """What `stops` change in the encoded `rows`, which are from `start` on."""
         points = {placement.axis: own for placement, own in stops.items()}
@@ -100,7 +104,7 @@ class Encoding:
     def _encode_grids(self, example: Table, axes: list[Axis]) -> Grids:
         """Transform the grids side by side, since no step mixes these columns."""
         grids = {}
-        for layer in layers([{axis.index: axis} for axis in axes]):
+        for layer in layers([{axis.columns[0]: axis} for axis in axes]):
             points = {axes[i]: np.arange(axes[i].n_points) for i in layer}
             copies = np.zeros(max(map(len, points.values())), dtype=np.intp)
             edits = _lookups(points, _raw_grids(points), 0)
@@ -153,9 +157,9 @@ def patchable_steps(steps: list[Any], example: Table) -> list[Any]:
     return steps
 
 
-def layers(wanted: Sequence[Mapping[int, Any]]) -> list[list[int]]:
+def layers(wanted: Sequence[Mapping[int, object]]) -> list[list[int]]:
     """Group the positions of `wanted`, so that a group has one value per column."""
-    groups: list[tuple[dict[int, Any], list[int]]] = []
+    groups: list[tuple[dict[int, object], list[int]]] = []
     for position, own in enumerate(wanted):
         fitting = (
             g for g in groups if all(g[0].get(k, v) is v for k, v in own.items())
@@ -186,18 +190,23 @@ def _raw_grids(axes: Iterable[Axis]) -> Grids:
 
 
 def _raw_edits(
-    batch: Table, rows: np.ndarray, stops: dict[Placement, Any], start: int
+    batch: Table, rows: np.ndarray, stops: dict[Placement, np.ndarray], start: int
 ) -> list[Edit]:
-    plain = {p: points for p, points in stops.items() if not p.axis.cycle}
-    donors = {p.axis.key: (np.array(p.axis.columns), p.donor) for p in plain}
-    edits = _lookups({p.axis: points for p, points in plain.items()}, donors, start)
-    for (column,) in {p.axis.columns for p in stops if p.axis.cycle}:
-        own = {p: points for p, points in stops.items() if p.axis.columns == (column,)}
-        times = moved_times(batch.column(column).take(rows), own)
-        at = np.flatnonzero(~np.isnat(times))
-        donor = batch.like_column(column, times[at])
-        edits.append(Edit(start + at, np.array([column]), donor, np.arange(len(at))))
-    return [edit for edit in edits if len(edit.positions)]
+    edits: list[Edit] = []
+    # A feature that writes row by row goes last, to see what the other one has set.
+    for placement in sorted(stops, key=lambda p: not p.axis.feature.is_lookup):
+        axis, moved = placement.axis, np.flatnonzero(stops[placement] != STAY)
+        if not len(moved):
+            continue
+        points = stops[placement][moved]
+        if axis.feature.is_lookup:
+            donor = placement.donor
+        else:
+            current = as_table(batch.edited(rows, edits)).take(moved)
+            donor = axis.feature.write(current, axis.values[points])
+            points = np.arange(len(moved))
+        edits.append(Edit(moved, np.array(axis.columns), donor, points))
+    return [edit._replace(positions=start + edit.positions) for edit in edits]
 
 
 def _lookups(points: dict[Axis, np.ndarray], grids: Grids, start: int) -> list[Edit]:

@@ -1,6 +1,6 @@
 """Predict with a forest: turn a batch and its moves into walks through the trees."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,12 @@ import numpy as np
 from .._data.sample import Sample
 from .._data.table import Table
 from .._grid.axis import STAY, Placement
-from .._models.forest import Forest
+from .._grid.placing import Moving
 from .._models.response import Response
+from .._models.structure.forest import Forest
 from .base import Answers, Placements, Predictor, active, axes_of
 from .encoding import Encoding, layers
-from .walks import Variants, Walk
+from .variants import Variants, Walk
 
 # With more inputs than this, it pays to drop those that no tree reads.
 _WIDE = 32
@@ -44,9 +45,9 @@ class TreePredictor(Predictor):
         self.shared_cost = 12 * len(forest.roots)
         self.grids = {key: self._encoded(*own) for key, own in encoding.grids.items()}
 
-    def can_move(self, term: Sequence[Any]) -> bool:
+    def can_move(self, term: Moving) -> bool:
         axes, encoding = axes_of(term), self.encoding
-        redone = {axis.index for axis in axes if not encoding.is_lookup(axis)}
+        redone = {axis.feature for axis in axes if not encoding.is_lookup(axis)}
         return not redone or (redone <= self.redone.keys() and encoding.are_apart(axes))
 
     def predict(

@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from .._plot.canvas import Style
 from .._plot.drawing import draw_panels
 from .._plot.layout import new_axes
+from .._plot.maker import PanelMaker
 from .._plot.panels import Panel
-from .._plot.planning import PanelMaker
-from .._result.effect import Effect
+from .._result.bunch import ALEResult, updated, without
 
 _LEVELS, _SHRINK = 16, 0.8
 # Text stays text, which is small and sharp. The salt makes two reports the same.
@@ -26,36 +26,34 @@ class Picture(NamedTuple):
     source: str
 
 
-def curve_pictures(curves: Mapping[str, Effect], target: Any) -> Iterator[Picture]:
+def curve_pictures(curves: Mapping[str, ALEResult]) -> Iterator[Picture]:
     """One feature's effect under each model, then regions, then outcomes."""
     makers = {
-        name: PanelMaker(target, name if len(curves) > 1 else None, max_levels=_LEVELS)
+        name: PanelMaker(name=name if len(curves) > 1 else None, max_levels=_LEVELS)
         for name in curves
     }
     plain = [
-        makers[name].panels(replace(own, groups={}, regions=None, observed=None))
+        makers[name].panels(without(own, "groups", "regions", "observed"))
         for name, own in curves.items()
     ]
     yield from _pictures("Effect", plain)
     for name, own in curves.items():
         if own.regions:
-            parts = {key: replace(part, band=None) for key, part in own.groups.items()}
+            parts = {key: without(part, "band") for key, part in own.groups.items()}
             panels = replace(makers[name], name=None).panels(
-                replace(own, groups=parts, band=None, observed=None)
+                updated(without(own, "band_description", "observed"), groups=parts)
             )
             yield from _pictures(
                 "Where the effect differs" + f" ({name})" * (len(curves) > 1), [panels]
             )
     outcomes = [
-        makers[n].outcome_panels(c) for n, c in curves.items() if c.observed is not None
+        makers[n].outcome_panels(c) for n, c in curves.items() if "observed" in c
     ]
     yield from _pictures("Observed against predicted", outcomes)
 
 
-def pair_pictures(
-    pair: Effect, curves: Sequence[Effect], target: Any
-) -> Iterator[Picture]:
-    maker = PanelMaker(target, curves=curves, max_levels=_LEVELS)
+def pair_pictures(pair: ALEResult, curves: Sequence[ALEResult]) -> Iterator[Picture]:
+    maker = PanelMaker(curves=curves, max_levels=_LEVELS)
     return _pictures("Beyond the two own effects", [maker.panels(pair)])
 
 
@@ -72,8 +70,7 @@ def _svg(panels: Sequence[Panel]) -> bytes:
     figure: Any = ax.figure
     width, height = figure.get_size_inches()
     figure.set_size_inches(_SHRINK * width, height - 0.4)
-    for panel in panels:
-        draw_panels([ax], [panel], Style())
+    draw_panels([ax], [dict(enumerate(panels))], Style())
     # Laying out first spares `savefig` a whole trial drawing.
     figure.get_layout_engine().execute(figure)
     figure.set_layout_engine(None)

@@ -4,51 +4,40 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from .._decomposition import ALEDecomposition
 from .._plot.text import predicted_name
-from .._result.bunch import from_bunches
-from .._result.effect import Effect, overall, strongest_first
+from .._result.bunch import ALEResult, key_of, overall, strongest_first
 from . import summary
 from .figures import curve_pictures, pair_pictures
 
 
 def render_page(
     decompositions: Mapping[str, ALEDecomposition],
-    pairs: Mapping[str, Sequence[Any]],
+    pairs: Mapping[str, Sequence[ALEResult]],
     fits: Mapping[str, summary.Fit],
     facts: dict[str, str],
-    settings: Mapping[str, Any],
-    progress: Any,
+    title: str,
+    max_features: int,
 ) -> str:
-    """`settings` has the `title`, `target` and `max_features` of `ale_report`."""
-    target = settings["target"]
     curves = {
-        name: strongest_first(from_bunches(own.effects.values()), by_total=True)
-        for name, own in decompositions.items()
+        name: strongest_first(d.effects.values()) for name, d in decompositions.items()
     }
-    surfaces = {name: strongest_first(from_bunches(own)) for name, own in pairs.items()}
-    features = _features(curves, target)
-    cards = features[: settings["max_features"]]
-    shown = [(name, pair) for name in surfaces for pair in surfaces[name]]
-    progress.total += len(cards) + len(shown)
+    features = _features(curves)
+    cards = features[:max_features]
     for card in cards:
-        card["pictures"] = list(curve_pictures(card["curves"], target))
-        progress.update()
-    interactions = []
-    for name, pair in shown:
-        pictures = list(pair_pictures(pair, curves[name], target))
-        interactions.append(
-            {
-                "model": name,
-                "names": pair.key,
-                "importance": overall(pair.importance),
-                "pictures": pictures,
-            }
-        )
-        progress.update()
+        card["pictures"] = list(curve_pictures(card["curves"]))
+    interactions = [
+        {
+            "model": name,
+            "names": pair.feature_names,
+            "importance": overall(pair.importance),
+            "pictures": list(pair_pictures(pair, curves[name])),
+        }
+        for name in pairs
+        for pair in strongest_first(pairs[name])
+    ]
     example = next(iter(curves.values()))[0]
     loader = PackageLoader(__package__, "templates")
     environment = Environment(
@@ -60,21 +49,23 @@ def render_page(
     )
     environment.filters["number"] = summary.number
     return environment.get_template("report.html").render(
-        title=settings["title"],
-        subject=predicted_name(example, target),
+        title=title,
+        subject=predicted_name(example),
         models=list(curves),
         summaries={
-            n: list(summary.sentences(own, fits[n], len(surfaces[n]), target))
+            n: list(summary.sentences(own, fits[n], len(pairs[n])))
             for n, own in curves.items()
         },
-        disagreements=list(summary.disagreements(curves, target)),
+        disagreements=list(summary.disagreements(curves)),
         features=features,
         cards=cards,
         largest=max(
             own["total"] for feature in features for own in feature["sizes"].values()
         )
         or 1,
-        band=example.band,
+        band=example.get("band_description"),
+        has_p_values="p_value" in example,
+        rule=example.rule,
         interactions=interactions,
         facts=facts,
         paths={name: own[0].predictor for name, own in curves.items()},
@@ -85,27 +76,25 @@ def render_page(
     )
 
 
-def _features(
-    curves: Mapping[str, Sequence[Effect]], target: Any
-) -> list[dict[str, Any]]:
+def _features(curves: Mapping[str, Sequence[ALEResult]]) -> list[dict[str, Any]]:
     """Each feature with its curve and its figures by model, strongest first."""
     features: dict[str, dict[str, Any]] = {}
     for model, effects in curves.items():
         strongest = max(own.importance.max() for own in effects)
         for effect in effects:
             entry = features.setdefault(
-                effect.key, {"name": effect.key, "curves": {}, "sizes": {}}
+                key_of(effect), {"name": key_of(effect), "curves": {}, "sizes": {}}
             )
-            output, band = summary.main_output(effect, target), effect.band
-            chosen = slice(None) if target is None else [output.position]
+            output = summary.main_output(effect)
+            ends = [
+                key for key in ("importance_lower", "importance_upper") if key in effect
+            ]
             entry["curves"][model] = effect
             entry["sizes"][model] = {
-                "importance": overall(effect.importance[chosen]),
-                "total": overall(np.asarray(effect.total)[chosen]),
-                "interval": [overall(own[chosen]) for own in band.importance]
-                if band and band.importance is not None
-                else None,
-                "p_value": band.p_value if band else None,
+                "importance": overall(effect.importance),
+                "total": overall(effect.total),
+                "interval": [overall(effect[key]) for key in ends],
+                "p_value": effect.get("p_value"),
                 "shape": summary.shape_of(effect, output, strongest),
                 "sentence": summary.describe(effect, output, strongest),
             }

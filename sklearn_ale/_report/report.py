@@ -1,25 +1,24 @@
 """The public report."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from html import escape
-from itertools import combinations
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sklearn.utils import check_scalar
-from tqdm import tqdm
 
-from .._decomposition import ALEDecomposition, decompose
-from .._explain.fit import measure_fit
-from .._explain.options import Options
-from .._explain.steps import explain
-from .._explain.study import Study
-from .._plot.series import choose_outputs
-from .._result.bunch import ALEResult, from_bunches, to_bunch
+from .._ale import accumulated_local_effects
+from .._data.frames import as_table
+from .._data.sample import check_weights
+from .._decomposition import ALEDecomposition, ale_decomposition
+from .._explain.held_out import is_cv_results
+from .._named import check_comparable, named_models
+from .._result.bunch import ALEResult, is_pair
+from .._targets import find_target
 from .summary import Fit
 
 # Pairs are looked for among so many of the features that interact most, plus one a
@@ -27,7 +26,6 @@ from .summary import Fit
 _PAIRED = 2
 # A pair is shown if it has this share of the strongest feature's total importance.
 _NOTICEABLE = 0.02
-_SECONDS_WITHOUT_PROGRESS = 5
 
 
 def ale_report(
@@ -36,7 +34,7 @@ def ale_report(
     y: Any = None,
     *,
     features: Any = None,
-    pairs: int = 3,
+    pairs: Any = 3,
     max_features: int = 30,
     target: Any = None,
     title: str = "What drives the model",
@@ -45,6 +43,7 @@ def ale_report(
     one_hot: Any = "auto",
     feature_names: Any = None,
     response_method: str = "auto",
+    rule: str = "steady",
     max_regions: int = 4,
     confidence_level: float | None = 0.95,
     clusters: Any = None,
@@ -53,12 +52,12 @@ def ale_report(
     fit_params: Mapping[str, Any] | None = None,
     random_state: Any = None,
     n_jobs: int | None = None,
+    verbose: int = 0,
 ) -> "ALEReport":
     """Explain a model on one page, for a reader who has never heard of ALE.
 
     The page has a summary in words, a ranking, a card per feature with its curve,
-    regions and outcomes, and the strongest interactions. Work that takes over five
-    seconds shows a progress bar.
+    regions and outcomes, and the strongest interactions.
 
     Parameters
     ----------
@@ -71,8 +70,8 @@ def ale_report(
         Their outcomes, to show beside the mean predictions.
     features : list, default=None
         The features to explain. None means all that the model uses.
-    pairs : int, default=3
-        The most interactions to show for each model.
+    pairs : int or list of pairs, default=3
+        The most interactions to show for each model, or the pairs to show.
     max_features : int, default=30
         The most cards. The ranking lists every feature.
     target : class label or int, default=None
@@ -81,7 +80,9 @@ def ale_report(
         The heading of the page.
     sample_weight, categorical_features, one_hot, feature_names, response_method
         As in :func:`accumulated_local_effects`.
-    max_regions, clusters, n_refits, train, fit_params, random_state, n_jobs
+    rule, max_regions, clusters, n_refits, train, fit_params, random_state
+        Likewise.
+    n_jobs, verbose
         Likewise.
     confidence_level : float or None, default=0.95
         Likewise. None draws no bands.
@@ -107,61 +108,56 @@ def ale_report(
     """
     from .page import render_page  # which imports matplotlib
 
-    check_scalar(pairs, "pairs", Integral, min_val=0)
     check_scalar(max_features, "max_features", Integral, min_val=1)
-    options = Options(
+    if is_cv_results(estimator):
+        raise ValueError(
+            "ale_report takes one fitted model, or a dict from names to fitted models. "
+            "For the result of cross_validate, use ALEDisplay.from_cv_results."
+        )
+    models = named_models(estimator) or {"model": estimator}
+    table = as_table(X)
+    _check_effects(features, pairs, table.names or [])
+    n_rows, n_columns = table.n_rows, table.n_columns
+    weights = check_weights(1 if sample_weight is None else sample_weight, n_rows)
+    reading = {"feature_names": feature_names, "response_method": response_method}
+    scales = _scales(models, X, int(np.argmax(weights)), target, reading)
+    plain: Callable[..., ALEDecomposition] = partial(
+        ale_decomposition,
+        X=X,
+        target=target,
+        sample_weight=sample_weight,
         categorical_features=categorical_features,
         one_hot=one_hot,
-        feature_names=feature_names,
-        response_method=response_method,
-        percentiles=(0, 1),
-        grid_resolution="auto",
-        grid="quantile",
-        custom_values=None,
-        center="mean",
-        rule="steady",
-        compare=None,
-        max_regions=max_regions,
-        confidence_level=confidence_level,
-        n_refits=n_refits,
-        fit_params=fit_params,
-        random_state=random_state,
-        method="auto",
+        rule=rule,
+        y=y,
         n_jobs=n_jobs,
-        batch_size="auto",
-        verbose=0,
+        verbose=verbose,
+        **reading,
     )
-    studies = {
-        name: Study(model, X, options, sample_weight, "auto", y, clusters, train)
-        for name, model in _named(estimator).items()
-    }
-    _check_comparable(studies, target)
     decompositions, surfaces, fits = {}, {}, {}
-    with tqdm(
-        desc="ALE report",
-        total=2 * len(studies),
-        delay=_SECONDS_WITHOUT_PROGRESS,
-        miniters=0,
-        leave=False,
-    ) as progress:
-        for name, study in studies.items():
-            study.workers.tick = partial(progress.update, 0)
-            if y is not None and study.response.scale != "decision_function":
-                study = study.with_options(compare="observed")
-            entries = study.entries(features)
-            if any(len(entry) == 2 for entry in entries):
-                raise ValueError(
-                    "The report chooses its pairs itself. List single features."
-                )
-            decompositions[name] = decompose(study, entries)
-            progress.update()
-            surfaces[name], fits[name] = _strongest_pairs(
-                study, decompositions[name], pairs
-            )
-            progress.update()
-        settings = {"title": title, "target": target, "max_features": max_features}
-        facts = _facts(next(iter(studies.values())))
-        page = render_page(decompositions, surfaces, fits, facts, settings, progress)
+    for name, model in models.items():
+        has_outcomes = y is not None and scales[name] != "decision_function"
+        decompositions[name] = curves = plain(
+            model,
+            features=features,
+            compare="observed" if has_outcomes else None,
+            by="auto",
+            max_regions=max_regions,
+            confidence_level=confidence_level,
+            clusters=clusters,
+            n_refits=n_refits,
+            train=train,
+            fit_params=fit_params,
+            random_state=random_state,
+        )
+        surfaces[name], fits[name] = _pairs(partial(plain, model), curves, pairs)
+    rows = f"{np.count_nonzero(weights):,} rows of {n_columns:,} columns"
+    rows += ", weighted" * (sample_weight is not None)
+    if n_absent := n_rows - np.count_nonzero(weights):
+        rows += f"; {n_absent:,} more have no weight"
+    outcomes = "Those of the same rows, which flatter a model that was fitted on them."
+    facts = {"Rows": f"{rows}.", "Outcomes": "Not given." if y is None else outcomes}
+    page = render_page(decompositions, surfaces, fits, facts, title, max_features)
     return ALEReport(page, decompositions)
 
 
@@ -223,68 +219,63 @@ class ALEReport:
         )
 
 
-def _named(estimator: Any) -> dict[str, Any]:
-    if not isinstance(estimator, Mapping):
-        return {"model": estimator}
-    if not estimator or isinstance(estimator.get("estimator"), list):
+def _check_effects(features: object, pairs: object, columns: list[str]) -> None:
+    listed = features if isinstance(features, list | tuple) else []
+    if any(_is_two(entry) and str(entry) not in columns for entry in listed):
+        raise ValueError("List single features in `features`, and pairs in `pairs`.")
+    if isinstance(pairs, Integral):
+        check_scalar(pairs, "pairs", Integral, min_val=0)
+    elif not (isinstance(pairs, list | tuple) and all(map(_is_two, pairs))):
         raise ValueError(
-            "ale_report takes one fitted model, or a dict from names to fitted models. "
-            "For the result of cross_validate, use ALEDisplay.from_cv_results."
-        )
-    return {str(name): model for name, model in estimator.items()}
-
-
-def _check_comparable(studies: Mapping[str, Study], target: Any) -> None:
-    kinds = {}
-    for name, study in studies.items():
-        response = study.tried()
-        choose_outputs(list(response.outputs), response.class_list, target)
-        kinds[name] = response.scale.removesuffix("_proba"), len(response.outputs)
-    if len(set(kinds.values())) > 1:
-        raise ValueError(
-            f"The models' scales or numbers of outputs differ: {kinds}. Choose a "
-            "response_method that all have, or make a report for each."
+            "pairs must be a list of pairs such as [('a', 'b')], or the number of "
+            f"strongest pairs to show. Got {pairs!r}."
         )
 
 
-def _strongest_pairs(
-    study: Study, curves: ALEDecomposition, n_pairs: int
+def _is_two(value: object) -> bool:
+    return isinstance(value, list | tuple) and len(value) == 2
+
+
+def _scales(
+    models: Mapping[str, object],
+    X: object,
+    row: int,
+    target: Hashable,
+    reading: Mapping[str, Any],
+) -> dict[str, str]:
+    """Explain each model on one row, to refuse early what cannot go on one page."""
+    only = np.arange(as_table(X).n_rows) == row
+    outputs = {}
+    for name, model in models.items():
+        result = accumulated_local_effects(
+            model,
+            X,
+            0,
+            sample_weight=only,
+            categorical_features=[0],
+            one_hot=None,
+            **reading,
+        )
+        outputs[name] = result.response_method, len(result.outputs)
+        if target is not None:
+            find_target(target, result.outputs, result.classes)
+    check_comparable(outputs)
+    return {name: scale for name, (scale, _) in outputs.items()}
+
+
+def _pairs(
+    decompose: Callable[..., ALEDecomposition], curves: ALEDecomposition, pairs: Any
 ) -> tuple[list[ALEResult], Fit]:
     """The surfaces, and how much of the model the curves explain with and without."""
     ranking, plain = curves.importances, curves.r2 - curves.regions["r2_gain"].sum()
-    floor = _NOTICEABLE * ranking["total"].max()
-    names = (
-        ranking["heterogeneity"][ranking["heterogeneity"] > floor]
-        .nlargest(_PAIRED + n_pairs)
-        .index
-    )
-    candidates = list(combinations(map(study.index.position, names), 2))
-    if not (candidates and n_pairs):
+    if isinstance(pairs, Integral):
+        floor = _NOTICEABLE * ranking["total"].max()
+        sizes = ranking["heterogeneity"][ranking["heterogeneity"] > floor]
+        likely, n_pairs, pairs = list(sizes.nlargest(_PAIRED + pairs).index), pairs, []
+        if n_pairs and len(likely) > 1:
+            found = decompose(features=likely, pairs=n_pairs).interactions["importance"]
+            pairs = list(found.index[found > floor])
+    if not pairs:
         return [], Fit(plain, curves.r2, plain)
-    study = study.with_options(compare=None, confidence_level=None, n_refits=0)
-    found, scanner = explain(study, [], candidates, n_pairs)
-    found = [pair for pair in found if pair.importance.max() > floor]
-    positions = {study.index.name(i): i for i in study.other_features()}
-    positions |= {name: study.index.position(name) for name in curves.effects}
-    effects = [
-        replace(own, regions=None)
-        for own in from_bunches(curves.effects.values(), positions)
-    ]
-    return list(map(to_bunch, found)), Fit(
-        plain, curves.r2, measure_fit(scanner, effects + found)[1]
-    )
-
-
-def _facts(study: Study) -> dict[str, str]:
-    """What the page says of the rows."""
-    table, sample = study.table, study.sample
-    rows = f"{len(sample):,} rows of {table.n_columns:,} columns"
-    if sample.weights is not None:
-        rows += ", weighted"
-    if sample.rows is not None:
-        rows += f"; {table.n_rows - len(sample):,} more have no weight"
-    outcomes = "Those of the same rows, which flatter a model that was fitted on them."
-    return {
-        "Rows": f"{rows}.",
-        "Outcomes": "Not given." if study.y is None else outcomes,
-    }
+    both = decompose(features=list(curves.effects), pairs=pairs)
+    return list(filter(is_pair, both.effects.values())), Fit(plain, curves.r2, both.r2)

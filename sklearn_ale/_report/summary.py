@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .._data.column import label_keys, read_column
-from .._data.groups import in_words
+from .._data.column import in_words, label_keys
 from .._plot.series import Output, choose_outputs, outcomes
 from .._plot.text import predicted_name, shorten
-from .._result.effect import Effect, overall
+from .._result.bunch import ALEResult, key_of, overall
+from .._result.lookup import at_rows, locate
 
 # Words leave out this share of the rows at each end, and levels that have less.
 _TAIL = 0.01
@@ -35,16 +35,16 @@ def number(value: float) -> str:
     return f"{value:.3g}"
 
 
-def main_output(effect: Effect, target: Any) -> Output:
-    """The output that was asked for, or else the one that this feature moves most."""
-    outputs = choose_outputs(effect.outputs, effect.classes, target)
+def main_output(effect: ALEResult) -> Output:
+    """The output that this feature moves most."""
+    outputs = choose_outputs(effect, None)
     return max(outputs, key=lambda own: effect.importance[own.position])
 
 
-def _bulk(effect: Effect) -> np.ndarray:
+def _bulk(effect: ALEResult) -> np.ndarray:
     """The grid points that hold all but the few most unusual rows."""
     shares = effect.grid_weights / (effect.grid_weights.sum() or 1)
-    if effect.axes[0].is_categorical:
+    if effect.is_categorical[0]:
         common = np.flatnonzero(shares >= _TAIL)
         return common if len(common) > 1 else np.sort(np.argsort(-shares)[:10])
     first, last = (
@@ -53,11 +53,11 @@ def _bulk(effect: Effect) -> np.ndarray:
     return np.arange(first, last + 1) if last > first else np.arange(len(shares))
 
 
-def shape_of(effect: Effect, output: Output, strongest: float) -> str:
+def shape_of(effect: ALEResult, output: Output, strongest: float) -> str:
     values = output.of(effect.average)[_bulk(effect)]
     if effect.importance[output.position] <= _NEGLIGIBLE * strongest + effect.rounding:
         return "nearly flat"
-    if effect.axes[0].is_categorical and not effect.axes[0].is_ordered:
+    if effect.is_categorical[0] and not effect.is_ordered[0]:
         return "differs by level"
     for word, own in zip(MONOTONE, (values, -values), strict=True):
         if (np.maximum.accumulate(own) - own).max() < _WIGGLE * np.ptp(values):
@@ -69,22 +69,22 @@ def shape_of(effect: Effect, output: Output, strongest: float) -> str:
     )
 
 
-def describe(effect: Effect, output: Output, strongest: float) -> str:
+def describe(effect: ALEResult, output: Output, strongest: float) -> str:
     """What one feature does, in which direction and by how much."""
     text = _direction(effect, output, shape_of(effect, output, strongest))
-    if 0 in effect.unplaced_kinds and effect.unplaced is not None:
-        change = output.of(effect.unplaced)[0]
+    if effect.missing is not None:
+        change = float(output.of(effect.missing))
         verb = "raises" if change > 0 else "lowers"
         text += f" A missing value {verb} it by {number(abs(change))}."
     if overall(effect.heterogeneity) > max(overall(effect.importance), strongest / 10):
         text += " Most of its influence depends on other features."
-    if effect.band and (effect.band.p_value or 0) >= 0.05:
+    if effect.get("p_value", 0) >= 0.05:
         text += " Its own effect cannot be told from the noise of training."
     return text
 
 
-def _direction(effect: Effect, output: Output, shape: str) -> str:
-    points, name = _bulk(effect), effect.key
+def _direction(effect: ALEResult, output: Output, shape: str) -> str:
+    points, name = _bulk(effect), key_of(effect)
     values = output.of(effect.average)[points]
     subject = f"the {predicted_name(effect, output.name)}"
     if effect.response_method == "predict":  # a target's name may be a plural
@@ -102,9 +102,9 @@ def _direction(effect: Effect, output: Output, shape: str) -> str:
     )
 
 
-def _value(effect: Effect, point: int) -> str:
-    (key,) = label_keys(effect.axes[0].labels[[point]])
-    if effect.axes[0].is_categorical:
+def _value(effect: ALEResult, point: int) -> str:
+    (key,) = label_keys(effect.grid_values[0][[point]])
+    if effect.is_categorical[0]:
         return f"“{shorten(key, 40)}”"
     is_large = isinstance(key, int | float) and abs(key) >= 1e4
     return number(key) if is_large else in_words(key, 3)
@@ -115,20 +115,16 @@ def _listed(names: Sequence[str], most: int = _N_LISTED) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def sentences(
-    curves: Sequence[Effect], fit: Fit, n_pairs: int, target: Any
-) -> Iterator[str]:
+def sentences(curves: Sequence[ALEResult], fit: Fit, n_pairs: int) -> Iterator[str]:
     """`curves` come strongest first."""
     strongest = max(own.importance.max() for own in curves)
     drivers = [own for own in curves[:_N_DRIVERS] if overall(own.total) > own.rounding]
     if not drivers:
         yield "None of the features changes the model's predictions."
         return
-    yield f"The model is driven most by {_listed([own.key for own in drivers])}."
-    yield from (describe(own, main_output(own, target), strongest) for own in drivers)
-    shapes = {
-        own.key: shape_of(own, main_output(own, target), strongest) for own in curves
-    }
+    yield f"The model is driven most by {_listed([key_of(own) for own in drivers])}."
+    yield from (describe(own, main_output(own), strongest) for own in drivers)
+    shapes = {key_of(own): shape_of(own, main_output(own), strongest) for own in curves}
     parts = [
         f"{words} {_listed(names)}"
         for shape, words in (
@@ -138,11 +134,11 @@ def sentences(
         )
         if (names := [key for key in shapes if shapes[key] == shape])
     ]
-    if parts and (target is not None or len(curves[0].outputs) == 1):
+    if parts and len(curves[0].outputs) == 1:
         yield f"The prediction is {'; '.join(parts)}."
     yield _explained(fit, any(own.regions for own in curves), n_pairs)
-    if curves[0].observed is not None:
-        yield _worst_bin(curves, target)
+    if "observed" in curves[0]:
+        yield _worst_bin(curves)
 
 
 def _explained(fit: Fit, has_regions: bool, n_pairs: int) -> str:
@@ -159,11 +155,11 @@ def _explained(fit: Fit, has_regions: bool, n_pairs: int) -> str:
     return text
 
 
-def _worst_bin(curves: Sequence[Effect], target: Any) -> str:
+def _worst_bin(curves: Sequence[ALEResult]) -> str:
     """The largest miss that is not chance, over all the bins that the page shows."""
     found = []
     for effect in curves:
-        seen = outcomes(effect, main_output(effect, target))
+        seen = outcomes(effect, main_output(effect))
         gaps, shares = (
             abs(seen.outcome - seen.prediction),
             effect.observed.counts / (effect.observed.counts.sum() or 1),
@@ -172,8 +168,8 @@ def _worst_bin(curves: Sequence[Effect], target: Any) -> str:
         # A bin whose outcomes are all the same shows no error, however few they are.
         for i in np.flatnonzero((gaps > 4 * errors) & (errors > 0) & (shares >= _TAIL)):
             point = round(seen.positions[i])
-            near = "near " * (not effect.axes[0].is_discrete)
-            where = f"{effect.key} is {near}{_value(effect, point)}"
+            near = "near " * (not effect.is_discrete[0])
+            where = f"{key_of(effect)} is {near}{_value(effect, point)}"
             found.append((gaps[i], where, seen.prediction[i], seen.outcome[i]))
     if not found:
         return "Along every feature, predictions match outcomes within sampling noise."
@@ -184,22 +180,20 @@ def _worst_bin(curves: Sequence[Effect], target: Any) -> str:
     )
 
 
-def disagreements(
-    by_model: Mapping[str, Sequence[Effect]], target: Any
-) -> Iterator[str]:
+def disagreements(by_model: Mapping[str, Sequence[ALEResult]]) -> Iterator[str]:
     """For each two models, the feature whose curves are farthest apart."""
     for (first, ours), (second, theirs) in combinations(by_model.items(), 2):
-        others, found = {own.key: own for own in theirs}, []
-        for own in (own for own in ours if own.key in others):
-            if own.axes[0].is_categorical == others[own.key].axes[0].is_categorical:
-                output, points = main_output(own, target), _bulk(own)
-                at = others[own.key].axes[0].locate(read_column(own.axes[0].labels))
-                gaps = output.of(others[own.key].at_rows([at]) - own.average)
+        others, found = {key_of(own): own for own in theirs}, []
+        for own in (own for own in ours if key_of(own) in others):
+            if own.is_categorical[0] == others[key_of(own)].is_categorical[0]:
+                output, points = main_output(own), _bulk(own)
+                at = locate(others[key_of(own)], own.grid_values[0])
+                gaps = output.of(at_rows(others[key_of(own)], [at]) - own.average)
                 point = points[abs(gaps[points]).argmax()]
                 found.append(
                     (
                         gaps**2 @ own.grid_weights / own.grid_weights.sum(),
-                        own.key,
+                        key_of(own),
                         _value(own, point),
                         gaps[point],
                     )
@@ -210,5 +204,5 @@ def disagreements(
                 f"{first} and {second} disagree most on {name}: at {value}, its effect "
                 f"is {number(abs(gap))} {'higher' if gap > 0 else 'lower'} in {second}."
             )
-        if only := sorted({own.key for own in ours} ^ others.keys()):
+        if only := sorted({key_of(own) for own in ours} ^ others.keys()):
             yield f"Only one of {first} and {second} uses {_listed(only)}."

@@ -1,6 +1,6 @@
 """A finished effect. Knows nothing of how it was computed.
 
-Inside the package a result is an `Effect`, which can evaluate itself anywhere. Users
-get and store a Bunch of plain values instead. `bunch` converts both ways, and is the
-only module that knows the keys.
+There is one type, the `ALEResult` that users get and store. Functions read it: `lookup`
+evaluates it anywhere, `surrogate` adds effects up to a model, and `frame` makes tables.
+`bands` turns errors of any kind into limits.
 """

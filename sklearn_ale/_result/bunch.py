@@ -1,30 +1,16 @@
-"""Between an `Effect` and the Bunch that users get.
+"""The one type of a curve or surface, inside the package and in users' hands.
 
 Users pickle results, so `ALEResult` stays in this module and holds nothing else of
-ours. A key that an earlier release did not write must have a default in `Effect`.
+ours. A key that an earlier release did not write gets its value in `upgraded`.
 """
 
-from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.utils import Bunch
-
-from .._data.column import label_keys
-from .._grid.axis import Axis, axis_from_values
-from .effect import Band, Effect, overall
-from .frame import tidy_frame
-from .rules import Condition
-
-_CONVERTED = ("axes", "unplaced", "unplaced_weights", "band", "groups", "regions")
-_PLAIN = [f.name for f in fields(Effect) if f.name not in _CONVERTED]
-# These keys exist only if they were asked for.
-_OPTIONAL = {"partial_dependence", "marginal", "by", "replicates", "share", "offset"}
-_OPTIONAL |= {"observed", "r2_gain", "p_value", "n_clusters"}
-_TRAITS = ("is_ordered", "is_discrete")
-_ENDS = ("lower", "upper")
 
 
 class ALEResult(Bunch):
@@ -48,6 +34,36 @@ class ALEResult(Bunch):
     3      5     9.0    1.0
     """
 
+    feature_names: list[str]
+    grid_values: list[np.ndarray]
+    is_categorical: list[bool]
+    is_ordered: list[bool]
+    is_discrete: list[bool]
+    average: np.ndarray
+    counts: np.ndarray
+    n_rows: np.ndarray
+    grid_weights: np.ndarray
+    local_std: np.ndarray
+    missing: np.ndarray | None
+    infinite: np.ndarray | None
+    missing_counts: np.ndarray
+    importance: np.ndarray
+    rounding: float
+    outputs: list[Hashable]
+    classes: list[Hashable] | None
+    target_name: str | None
+    response_method: str
+    center: str
+    # These keys exist only if they were asked for.
+    groups: dict[Hashable, "ALEResult"]
+    band: str
+    band_description: str
+    confidence_level: float | None
+    lower: np.ndarray
+    upper: np.ndarray
+    errors: np.ndarray
+    replicates: np.ndarray
+
     def to_frame(self) -> pd.DataFrame:
         """A tidy table, as in :meth:`ALEDecomposition.to_frame`.
 
@@ -56,7 +72,9 @@ class ALEResult(Bunch):
         DataFrame
             One row per grid value, output and group.
         """
-        return tidy_frame(from_bunches([self]))
+        from .frame import tidy_frame  # which needs this module
+
+        return tidy_frame([upgraded(self)])
 
     def __repr__(self) -> str:
         sizes = " x ".join(str(len(values)) for values in self.grid_values)
@@ -77,107 +95,96 @@ class ALEResult(Bunch):
         printer.text(repr(self))  # or IPython would print it as a dict
 
 
-def to_bunch(effect: Effect) -> ALEResult:
-    keys = {name: getattr(effect, name) for name in _PLAIN}
-    keys["grid_values"] = [axis.labels for axis in effect.axes]
-    keys["feature_names"] = [axis.name for axis in effect.axes]
-    for trait in ("is_categorical", *_TRAITS):
-        keys[trait] = [getattr(axis, trait) for axis in effect.axes]
-    keys["method"] = "brute" if effect.predictor == "brute" else "structure"
-    keys["missing"], keys["infinite"] = _split(effect.unplaced)
-    keys["total"], keys["missing_counts"] = effect.total, effect.unplaced_weights
-    if effect.band:
-        keys.update(_band_keys(effect.band))
-    keys = {k: v for k, v in keys.items() if v is not None or k not in _OPTIONAL}
-    if effect.groups or effect.regions is not None:
-        groups = {label: to_bunch(part) for label, part in effect.groups.items()}
-        keys.update(groups=groups, by=effect.by)
-    if effect.regions is not None:
-        keys["regions"] = {
-            label: [dict(zip(own._fields[:-1], own, strict=False)) for own in rule]
-            for label, rule in effect.regions.items()
+def updated(effect: ALEResult, **keys: object) -> ALEResult:
+    """A copy with further keys, or other values."""
+    return ALEResult(**{**effect, **keys})
+
+
+def without(effect: ALEResult, *keys: str) -> ALEResult:
+    return ALEResult(**{key: effect[key] for key in effect if key not in keys})
+
+
+def upgraded(stored: Bunch) -> ALEResult:
+    """A result of any release, with the keys that this one reads."""
+    n_features, keys = len(stored.feature_names), dict(stored)
+    defaults: dict[str, object] = {"rule": "aleplot", "missing_counts": np.zeros(3)}
+    defaults |= dict.fromkeys(["infinite", "reason", "target_name", "total"])
+    defaults |= {"is_ordered": [True] * n_features, "is_discrete": [False] * n_features}
+    defaults["n_rows"] = stored.counts
+    if stored.heterogeneity is not None:
+        defaults["total"] = np.hypot(stored.importance, stored.heterogeneity)
+    if "groups" in stored:
+        keys["groups"] = {
+            label: upgraded(part) for label, part in stored.groups.items()
         }
-    return ALEResult(**keys)
-
-
-def from_bunches(
-    results: Iterable[Bunch], positions: Mapping[str, int] | None = None
-) -> list[Effect]:
-    """The effects behind results. `positions` says in which column each feature is."""
-    known: dict[Any, Axis] = {}
-
-    def axis(result: Bunch, i: int) -> Axis:
-        """Equal grids share one axis, so that rows are placed on it once."""
-        name, values = result.feature_names[i], result.grid_values[i]
-        grid = tuple(label_keys(values)) if values.dtype == object else values.tobytes()
-        if (name, grid) not in known:
-            index = positions[name] if positions else 0
-            traits = {trait: result[trait][i] for trait in _TRAITS if trait in result}
-            known[name, grid] = axis_from_values(
-                index, name, values, result.is_categorical[i], **traits
-            )
-        return known[name, grid]
-
-    def effect(result: Bunch) -> Effect:
-        axes = (axis(result, i) for i in range(len(result.feature_names)))
-        own = Effect(tuple(axes), **{k: result[k] for k in _PLAIN if k in result})
-        own.unplaced = _joined(result.missing, result.get("infinite"))
-        own.unplaced_weights = result.get("missing_counts", own.unplaced_weights)
-        own.groups = {k: effect(part) for k, part in result.get("groups", {}).items()}
-        own.band = _band(result) if "band" in result else None
-        if "regions" in result:
-            own.regions = {
-                label: [
-                    Condition(**c, position=positions[c["feature"]] if positions else 0)
-                    for c in rule
-                ]
-                for label, rule in result.regions.items()
-            }
-        return own
-
-    return list(map(effect, results))
-
-
-def _band_keys(band: Band) -> dict[str, Any]:
-    keys: dict[str, Any] = {"band": band.kind, "band_description": band.description}
-    keys.update(confidence_level=band.level, lower=band.lower, upper=band.upper)
-    keys.update(
-        replicates=band.replicates, p_value=band.p_value, n_clusters=band.n_clusters
-    )
-    for i, end in enumerate(_ENDS):
-        unplaced = None if band.unplaced is None else band.unplaced[i]
-        keys[f"missing_{end}"], keys[f"infinite_{end}"] = _split(unplaced)
-        keys[f"importance_{end}"] = (
-            None if band.importance is None else band.importance[i]
+    if "band" in stored and "band_description" not in stored:
+        n_replicates = len(stored.get("replicates", ()))
+        defaults["band_description"] = describe_band(
+            stored.band, stored.confidence_level, n_replicates
         )
-    return keys
+    if "replicates" in stored and "errors" not in stored and n_features == 1:
+        replicates = np.ma.masked_invalid(stored.replicates)
+        keys["errors"] = (replicates - replicates.mean(axis=0)).filled(np.nan)
+        keys["missing_errors"] = np.full((*replicates.shape[:2], 3), np.nan)
+        keys["degrees_of_freedom"] = len(replicates) - 1.0
+    return ALEResult(**defaults | keys)
 
 
-def _band(result: Bunch) -> Band:
-    band = Band(result.band, result.confidence_level, result.lower, result.upper)
-    for name in ("replicates", "p_value", "n_clusters"):
-        setattr(band, name, result.get(name))
-    unplaced = [
-        _joined(result.get(f"missing_{e}"), result.get(f"infinite_{e}")) for e in _ENDS
-    ]
-    sizes = [result.get(f"importance_{end}") for end in _ENDS]
-    band.unplaced, band.importance = (
-        None if own[0] is None else np.array(own) for own in (unplaced, sizes)
-    )
-    return band
+def describe_band(
+    kind: str, level: float | None, n_replicates: int, n_clusters: int | None = None
+) -> str:
+    """What a band stands for, for a reader who sees nothing else."""
+    if level is None:
+        return f"\N{PLUS-MINUS SIGN}1 s.d. across {n_replicates} folds"
+    units = f"{n_clusters:,} clusters" if n_clusters else "rows"
+    if kind == "rows":
+        what = f"sampling of {units}, model fixed (says nothing of training)"
+    else:
+        what = f"training, from {n_replicates} refits on resampled {units}"
+    return f"{100 * level:g}% band: {what}"
 
 
-def _split(unplaced: np.ndarray | None) -> tuple[Any, Any]:
-    """The values for NaN, and those for the two infinities. None if no row has them."""
-    parts = (None, None) if unplaced is None else (unplaced[:, 0], unplaced[:, 1:])
-    first, second = (None if p is None or np.isnan(p).all() else p for p in parts)
-    return first, second
+def key_of(effect: ALEResult) -> Any:
+    """A curve's feature name, or a tuple of a pair's two."""
+    return tuple(effect.feature_names) if is_pair(effect) else effect.feature_names[0]
 
 
-def _joined(missing: Any, infinite: Any) -> np.ndarray | None:
-    if missing is None and infinite is None:
-        return None
-    unplaced = np.full((len(infinite if missing is None else missing), 3), np.nan)
-    unplaced[:, 0] = np.nan if missing is None else missing
-    unplaced[:, 1:] = np.nan if infinite is None else infinite
-    return unplaced
+def is_pair(effect: ALEResult) -> bool:
+    return len(effect.feature_names) == 2
+
+
+def unplaced(effect: ALEResult, suffix: str = "") -> np.ndarray:
+    """The effects of NaN, -inf and inf, (n_outputs, 3); NaN where no row has one.
+
+    With the suffix "_lower" or "_upper", the limits of their band.
+    """
+    values = np.full((len(effect.average), 3), np.nan)
+    for name, columns in (("missing", 0), ("infinite", slice(1, 3))):
+        if (found := effect.get(name + suffix)) is not None:
+            values[:, columns] = found
+    return values
+
+
+def unplaced_keys(values: np.ndarray, suffix: str = "") -> dict[str, np.ndarray | None]:
+    """The reverse of `unplaced`."""
+    parts = {"missing": values[:, 0], "infinite": values[:, 1:]}
+    return {k + suffix: None if np.isnan(v).all() else v for k, v in parts.items()}
+
+
+def unplaced_kinds(effect: ALEResult) -> list[int]:
+    """Which of NaN, -inf and inf have an effect."""
+    return np.flatnonzero(~np.isnan(unplaced(effect)[0])).tolist()
+
+
+def overall(by_output: ArrayLike) -> float:
+    """One number for all classes or outputs: their root mean square."""
+    return float(np.sqrt(np.mean(np.square(by_output))))
+
+
+def strength(effect: ALEResult) -> np.ndarray:
+    """What effects are ranked by: a curve's total importance, or a pair's own."""
+    return effect.importance if effect.total is None else effect.total
+
+
+def strongest_first(effects: Iterable[ALEResult]) -> list[ALEResult]:
+    return sorted(effects, key=lambda effect: overall(strength(effect)), reverse=True)

@@ -1,27 +1,30 @@
 """Effects as one tidy data frame."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._data.column import as_objects
 from .._grid.axis import UNPLACED
-from .effect import Effect, overall
+from .bunch import ALEResult, key_of, overall, unplaced, unplaced_kinds
 
 _ORDER = (
-    "feature value feature_2 value_2 group output effect lower upper band "
+    "model feature value feature_2 value_2 group output effect lower upper band "
     "count scale partial_dependence marginal observed observed_error predicted"
 )
 
 
-def tidy_frame(effects: Iterable[Effect]) -> pd.DataFrame:
+def tidy_frame(
+    effects: Iterable[ALEResult], models: Sequence[str] | None = None
+) -> pd.DataFrame:
     parts = []
-    for effect in effects:
-        parts.append(_columns(effect))
-        for label, group in effect.groups.items():
-            parts.append(_columns(group, group="missing" if label is None else label))
+    for i, effect in enumerate(effects):
+        model = {"model": models[i]} if models else {}
+        parts.append(_columns(effect, **model))
+        for label, group in effect.get("groups", {}).items():
+            name = "missing" if label is None else label
+            parts.append(_columns(group, group=name, **model))
     names = dict.fromkeys([*_ORDER.split(), *(name for part in parts for name in part)])
     columns = {
         name: np.concatenate([p.get(name, _repeated(None, p["effect"])) for p in parts])
@@ -48,23 +51,21 @@ def _make_text(frame: pd.DataFrame, name: str) -> None:
         )
 
 
-def _columns(effect: Effect, **constants: Any) -> dict[str, np.ndarray]:
-    constants["scale"], band = effect.response_method, effect.band
+def _columns(effect: ALEResult, **constants: object) -> dict[str, np.ndarray]:
+    constants["scale"] = effect.response_method
     counts = np.broadcast_to(effect.grid_weights, effect.average.shape)
     # Each has its values on the grid, and perhaps those for unplaced numbers.
-    arrays = {
-        "effect": (effect.average, effect.unplaced),
-        "count": (counts, effect.unplaced_weights),
+    arrays: dict[str, tuple[np.ndarray, np.ndarray | None]] = {
+        "effect": (effect.average, unplaced(effect)),
+        "count": (counts, effect.missing_counts),
     }
     arrays |= {name: (values, None) for name, values in _further(effect).items()}
-    if band:
-        constants["band"] = band.description
-        beside = [None, None] if band.unplaced is None else band.unplaced
-        arrays |= {"lower": (band.lower, beside[0]), "upper": (band.upper, beside[1])}
-    grids, kinds = (
-        [as_objects(axis.labels) for axis in effect.axes],
-        effect.unplaced_kinds,
-    )
+    if "band" in effect:
+        constants["band"] = effect.band_description
+        arrays |= {
+            k: (effect[k], unplaced(effect, f"_{k}")) for k in ("lower", "upper")
+        }
+    grids, kinds = list(map(as_objects, effect.grid_values)), unplaced_kinds(effect)
     grids[0] = np.append(grids[0], np.array(UNPLACED)[kinds])
     output, *points = np.indices((len(counts), *map(len, grids))).reshape(
         1 + len(grids), -1
@@ -76,19 +77,15 @@ def _columns(effect: Effect, **constants: Any) -> dict[str, np.ndarray]:
             np.hstack([values, last[:, kinds]]) if kinds else values
         ).ravel()
     for i, suffix in enumerate(("", "_2")[: len(grids)]):
-        constants["feature" + suffix] = effect.axes[i].name
+        constants["feature" + suffix] = effect.feature_names[i]
         columns["value" + suffix] = grids[i][points[i]]
     return columns | {k: _repeated(value, output) for k, value in constants.items()}
 
 
-def _further(effect: Effect) -> dict[str, np.ndarray]:
+def _further(effect: ALEResult) -> dict[str, np.ndarray]:
     """Comparisons, and the folds' own effects. A bin stands at its last grid value."""
-    named = {
-        "partial_dependence": effect.partial_dependence,
-        "marginal": effect.marginal,
-    }
-    arrays = {name: values for name, values in named.items() if values is not None}
-    if (bins := effect.observed) is not None:
+    arrays = {k: effect[k] for k in ("partial_dependence", "marginal") if k in effect}
+    if (bins := effect.get("observed")) is not None:
         for name, key in (
             ("observed", "mean"),
             ("observed_error", "error"),
@@ -96,23 +93,19 @@ def _further(effect: Effect) -> dict[str, np.ndarray]:
         ):
             arrays[name] = np.full_like(effect.average, np.nan)
             arrays[name][:, bins.point] = bins[key]
-    if (
-        effect.band
-        and effect.band.kind == "folds"
-        and effect.band.replicates is not None
-    ):
-        arrays |= {f"fold_{i}": own for i, own in enumerate(effect.band.replicates)}
+    if effect.get("band") == "folds":
+        arrays |= {f"fold_{i}": values for i, values in enumerate(effect.replicates)}
     return arrays
 
 
-def _repeated(value: Any, like: np.ndarray) -> np.ndarray:
+def _repeated(value: object, like: np.ndarray) -> np.ndarray:
     array = np.empty(len(like), dtype=object)
     array.fill(value)  # `np.full` would unpack a label that is a tuple
     return array
 
 
-def ranking_frame(effects: Sequence[Effect], n_features: int) -> pd.DataFrame:
-    keys, names = [effect.key for effect in effects], ["feature", "feature_2"]
+def ranking_frame(effects: Sequence[ALEResult], n_features: int) -> pd.DataFrame:
+    keys, names = [key_of(effect) for effect in effects], ["feature", "feature_2"]
     if n_features == 1:
         index, fields = (
             pd.Index(keys, name=names[0]),
@@ -120,25 +113,28 @@ def ranking_frame(effects: Sequence[Effect], n_features: int) -> pd.DataFrame:
         )
     else:
         index, fields = pd.MultiIndex.from_tuples(keys, names=names), ["importance"]
-    values = {name: [overall(getattr(e, name)) for e in effects] for name in fields}
+    values = {name: [overall(e[name]) for e in effects] for name in fields}
     frame = pd.DataFrame(values, index, dtype=float)
-    bands = [e.band for e in effects if e.band and e.band.importance is not None]
-    if bands:
-        limits = np.sqrt(
-            np.square([np.asarray(band.importance) for band in bands]).mean(axis=2)
-        )
-        frame[["importance_lower", "importance_upper"]] = limits
-        frame.attrs["band"] = bands[0].description
-    if bands and bands[0].p_value is not None:
-        frame["p_value"] = [band.p_value for band in bands]
+    if effects and effects[0].get("importance_lower") is not None:
+        for name in ("importance_lower", "importance_upper"):
+            frame[name] = [overall(effect[name]) for effect in effects]
+        frame.attrs["band"] = effects[0].band_description
+    if effects and "p_value" in effects[0]:
+        frame["p_value"] = [effect.p_value for effect in effects]
     return frame
 
 
-def region_frame(effects: Iterable[Effect]) -> pd.DataFrame:
+def region_frame(effects: Iterable[ALEResult]) -> pd.DataFrame:
     rows = [
-        (effect.key, rule, part.share, overall(part.importance), part.r2_gain)
+        (
+            key_of(effect),
+            rule,
+            part.share,
+            overall(part.importance),
+            part.get("r2_gain"),
+        )
         for effect in effects
-        if effect.regions
+        if effect.get("regions")
         for rule, part in effect.groups.items()
     ]
     columns = ["feature", "rule", "share", "importance", "r2_gain"]

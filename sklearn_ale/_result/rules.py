@@ -1,13 +1,15 @@
 """The rules that name regions: conditions on other features, all of which must hold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._data.column import Column, as_numbers, read_column
 from .._data.sample import Sample
+from .._features.feature import Feature
 from .._grid.axis import axis_from_values
+from .bunch import ALEResult
 
 
 class Condition(NamedTuple):
@@ -18,8 +20,6 @@ class Condition(NamedTuple):
     value: Any
     # Whether a missing value meets it.
     missing: bool
-    # The feature's position in the rows at hand.
-    position: int = 0
 
     def holds(self, column: Column) -> np.ndarray:
         if column.is_all_missing:
@@ -28,7 +28,7 @@ class Condition(NamedTuple):
             is_met = self._is_below(column)
         elif self.value:
             levels = axis_from_values(
-                0, self.feature, np.array(self.value, dtype=object), True
+                Feature(self.feature, ()), np.array(self.value, dtype=object), True
             )
             is_met = levels.locate(column).bins < len(self.value)
         else:
@@ -54,12 +54,21 @@ class Condition(NamedTuple):
         return (column.values if is_time else as_numbers(column.values)) < bound
 
 
-def region_numbers(rules: Sequence[Sequence[Condition]], sample: Sample) -> np.ndarray:
+def region_numbers(
+    rules: Sequence[Sequence[Condition]], rows: Sample, find: Callable[[str], Feature]
+) -> np.ndarray:
     """Which of the rules each row meets. They leave out no row, and share none."""
-    positions = {own.position for rule in rules for own in rule}
-    columns = {position: sample.column(position) for position in positions}
+    names = {condition.feature for rule in rules for condition in rule}
+    columns = {name: find(name).read(rows) for name in names}
     met = [
-        np.all([own.holds(columns[own.position]) for own in rule], axis=0)
-        for rule in rules
+        np.all([c.holds(columns[c.feature]) for c in rule], axis=0) for rule in rules
     ]
     return np.argmax(met, axis=0)
+
+
+def regions_of(
+    effect: ALEResult, rows: Sample, find: Callable[[str], Feature]
+) -> np.ndarray:
+    """The same for the regions of a curve."""
+    rules = [[Condition(**keys) for keys in rule] for rule in effect.regions.values()]
+    return region_numbers(rules, rows, find)

@@ -1,6 +1,5 @@
 """Predictions that stay with their rows, for work on a bounded number of them."""
 
-import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,9 +13,12 @@ from .._predictors.base import Answers, Placements, Predictor
 from .moved import Moved
 from .scanner import Scanner
 
+# How models refuse rows that are far from their data.
+REFUSALS = (ValueError, ArithmeticError, LookupError, AssertionError)
+
 
 class Moves(NamedTuple):
-    """Rows of the sample, and for each axis of a term the point to move each to."""
+    """Rows of a sample, and for each axis of a term the point to move each to."""
 
     term: Term
     rows: np.ndarray
@@ -30,11 +32,6 @@ def keep_rows(moved: Moved) -> list[tuple[np.ndarray | None, np.ndarray]]:
     return [(moved.batch.ids, moved.predictions.reshape(-1, len(moved.batch)))]
 
 
-def keep_local(moved: Moved) -> list[tuple[np.ndarray | None, np.ndarray]]:
-    """Likewise for the local effects, with slots and outputs on one axis."""
-    return [(moved.batch.ids, moved.local.reshape(-1, len(moved.batch)))]
-
-
 def in_row_order(pieces: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     ordered = np.empty((len(pieces[0][1]), sum(len(ids) for ids, _ in pieces)))
     for ids, values in pieces:
@@ -42,21 +39,22 @@ def in_row_order(pieces: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     return ordered
 
 
-def predict_moves(scanner: Scanner, wanted: Sequence[Moves]) -> list[np.ndarray]:
+def predict_moves(
+    scanner: Scanner, sample: Sample, wanted: Sequence[Moves]
+) -> list[np.ndarray]:
     """The predictions for each entry, (n_outputs, n_rows). They may not be finite.
 
     A row is copied as often as any one entry needs. All entries use the same copies, so
     that one walk through the trees serves them all.
     """
-    scanner.expect(sum(len(own.rows) for own in wanted))
-    n_copies, places = np.zeros(len(scanner.sample), dtype=np.intp), []
+    n_copies, places = np.zeros(len(sample), dtype=np.intp), []
     for term, rows, *_ in wanted:
         width = scanner.predictor(term).stops_at_once if len(term) == 1 else 1
         counts = -(-np.bincount(rows, minlength=len(n_copies)) // width)
         np.maximum(n_copies, counts, out=n_copies)
         places.append((width, *np.divmod(_occurrence(rows), width)))
     first = np.cumsum(n_copies) - n_copies
-    copies = scanner.sample.subset(np.repeat(np.arange(len(n_copies)), n_copies))
+    copies = sample.subset(np.repeat(np.arange(len(n_copies)), n_copies))
     tasks, picks = [], []
     for (term, rows, points, targets), (width, copy_, stop) in zip(
         wanted, places, strict=True
@@ -96,7 +94,6 @@ class _Remembered(Predictor):
 
 def remembering(scanner: Scanner, predictions: np.ndarray) -> Scanner:
     """A scanner for the rows as they are, whose `predictions` are already known."""
-    known = copy.copy(scanner)
     row_bytes = scanner.predictor(()).row_bytes
-    known.predictors = [[_Remembered(predictions, row_bytes)] for _ in known.responses]
-    return known
+    known: list[Predictor] = [_Remembered(predictions, row_bytes)]
+    return replace(scanner, predictors=(known,) * len(scanner.responses))

@@ -1,20 +1,18 @@
 """Send batches out to the workers, and add up what the reducers return."""
 
-import copy
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import ceil
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from sklearn.utils import gen_batches
 
-from .._data.keys import row_keys
 from .._data.sample import Sample
 from .._grid.axis import Term
-from .._grid.placing import Pinned, place_rows
+from .._grid.placing import Moving, Pinned, place_rows
 from .._models.response import Response
 from .._predictors.base import Predictor, count_stops
 from .._predictors.choose import TOO_SMALL, choose_predictors, fall_back
@@ -29,15 +27,16 @@ _LONGEST_BATCH = 56_000
 _TERMS_PER_PASS = 256
 _PROGRESS_STEPS = 20
 
-# A term, in which an axis may be `Pinned`, and a reducer whose results support `+`.
-Task = tuple[tuple[Any, ...], Callable[[Moved], Any]]
+# A function of a moved batch whose results support `+`.
+Reducer = Callable[[Moved], Any]
+Task = tuple[Moving, Reducer]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Scanner:
-    """Predicts `terms` on `sample`, having read the model only once.
+    """Predicts moved rows of `sample`, having read the model only once.
 
-    With several `responses`, each predicts the rows of its own group, as folds do.
+    There is one response, or else one for each fold, which predicts that fold's rows.
     """
 
     responses: Sequence[Response]
@@ -46,78 +45,70 @@ class Scanner:
     method: str
     batch_size: int | str
     workers: Workers
-    # Further terms, for scans of a few rows.
-    later: Sequence[Term] = ()
+    # For each response, fastest first. `ready_for` chooses them.
+    predictors: tuple[list[Predictor], ...] = ()
+    # The reasons for brute force that the user has been told.
+    warned: frozenset[str | None] = frozenset()
 
-    def __post_init__(self) -> None:
-        n_predictions = len(self.sample) * count_stops(self.terms)
-        self.predictors = [self._choose(own, n_predictions) for own in self.responses]
-        self._warned: set[str | None] = set()
-
-    def _choose(self, response: Response, n_predictions: int) -> list[Predictor]:
-        n_each = n_predictions // len(self.responses)
-        terms = [*self.terms, *self.later]
-        return choose_predictors(response, self.sample, terms, self.method, n_each)
-
-    def expect(self, n_predictions: int) -> None:
-        """A later scan may be large enough for a fast path that the first was not."""
-        for model, own in enumerate(self.predictors):
-            if any(predictor.reason == TOO_SMALL for predictor in own):
-                self.predictors[model] = self._choose(
-                    self.responses[model], n_predictions
+    def ready_for(self, n_predictions: int) -> Self:
+        """With predictors for a job of this size, which may be worth a fast path."""
+        chosen = list(self.predictors) or [[] for _ in self.responses]
+        for model, response in enumerate(self.responses):
+            if not chosen[model] or any(p.reason == TOO_SMALL for p in chosen[model]):
+                size = n_predictions // len(self.responses)
+                chosen[model] = choose_predictors(
+                    response, self.sample, self.terms, self.method, size
                 )
+        ready = replace(self, predictors=tuple(chosen))
+        return ready._after_warning() if self.predictors else ready
 
-    @cached_property
-    def row_keys(self) -> np.ndarray:
-        return row_keys(self.sample)
-
-    def relabelled(self, **labels: Any) -> "Scanner":
-        """A scanner of the same rows, with other groups or units."""
-        other = copy.copy(self)
-        other.sample = replace(self.sample, **labels)
-        return other
-
-    def predictor(self, term: Sequence[Any], model: int = 0) -> Predictor:
+    def predictor(self, term: Moving, model: int = 0) -> Predictor:
         """The fastest one that can move these axes."""
-        return next(own for own in self.predictors[model] if own.can_move(term))
+        return next(p for p in self.predictors[model] if p.can_move(term))
 
-    def scan(self, tasks: Sequence[Task], sample: Sample | None = None) -> list[Any]:
-        """For each task, the sum of its reducer over all batches."""
-        sample = self.sample if sample is None else sample
-        totals: list[Any] = []
+    def scan(self, tasks: Sequence[Task], rows: Sample) -> list[Any]:
+        """For each task, the sum of its reducer over all batches of `rows`."""
+        return self.scan_and_adapt(tasks, rows)[0]
+
+    def scan_and_adapt(
+        self, tasks: Sequence[Task], rows: Sample
+    ) -> tuple[list[Any], Self]:
+        """The same, and a scanner that leaves out any fast path that has failed."""
+        scanner, totals = self, list[Any]()
         for model in range(len(self.responses)):
-            rows = sample
-            if len(self.responses) > 1:
-                rows = sample.subset(np.flatnonzero(sample.groups == model))
-            if len(rows):
-                totals = _added(totals, self._scan_model(model, tasks, rows))
-        return totals
-
-    def _scan_model(self, model: int, tasks: Sequence[Task], rows: Sample) -> list[Any]:
-        try:
-            sums = self._passes(model, tasks, rows)
-        except Exception as error:
-            if self.predictors[model][0].name == "brute":
-                raise
-            # If the model or the data is at fault, brute force raises the same again.
-            self.predictors[model] = fall_back(
-                self.responses[model],
-                self.sample,
-                [*self.terms, *self.later],
-                self.method,
-                error,
-            )
-            sums = self._passes(model, tasks, rows)
+            part = rows
+            if rows.folds is not None:
+                part = rows.subset(np.flatnonzero(rows.folds == model))
+            if not len(part):
+                continue
+            try:
+                sums = scanner._passes(model, tasks, part)
+            except Exception as error:
+                if scanner.predictors[model][0].name == "brute":
+                    raise
+                # If the model or the data is at fault, brute force raises it again.
+                scanner = scanner._falling_back(model, error)
+                sums = scanner._passes(model, tasks, part)
+            totals = _added(totals, sums)
         # Only now is it certain that the model itself has nothing to object to.
-        for own in self.predictors[model]:
-            if own.is_alarming and own.reason not in self._warned:
-                self._warned.add(own.reason)
-                warn(f"ALE took brute force, which is right but slow: {own.reason}.")
-        return sums
+        return totals, scanner._after_warning()
+
+    def _falling_back(self, model: int, error: Exception) -> Self:
+        chosen, response = list(self.predictors), self.responses[model]
+        chosen[model] = fall_back(response, self.sample, self.terms, self.method, error)
+        return replace(self, predictors=tuple(chosen))
+
+    def _after_warning(self) -> Self:
+        reasons = {
+            p.reason for chosen in self.predictors for p in chosen if p.is_alarming
+        }
+        for reason in reasons - self.warned:
+            warn(f"ALE took brute force, which is right but slow: {reason}.")
+        return replace(self, warned=self.warned | reasons)
 
     def _passes(self, model: int, tasks: Sequence[Task], rows: Sample) -> list[Any]:
         """Each predictor takes a pass over the rows for a bounded number of terms."""
-        numbers: dict[Predictor, dict[Any, list[int]]] = defaultdict(dict)
+        numbers: dict[Predictor, dict[Moving, list[int]]] = defaultdict(dict)
         for number, (term, _) in enumerate(tasks):
             numbers[self.predictor(term, model)].setdefault(term, []).append(number)
         sums: dict[int, Any] = {}
@@ -130,7 +121,9 @@ class Scanner:
                 sums.update(zip(order, found, strict=True))
         return [sums[number] for number in range(len(tasks))]
 
-    def _one_pass(self, predictor: Predictor, reducers: Any, rows: Sample) -> list[Any]:
+    def _one_pass(
+        self, predictor: Predictor, reducers: dict[Moving, list[Reducer]], rows: Sample
+    ) -> list[Any]:
         n_stops = count_stops(reducers)
         size_for_two = self._batch_sizes(predictor, rows, n_stops, n_workers=2)[0]
         work = predictor.shared_cost + n_stops * predictor.cost
@@ -139,10 +132,14 @@ class Scanner:
         )
         size, max_rows = self._batch_sizes(predictor, rows, n_stops, n_workers)
         job = _Job(reducers, self.responses[0].scale, max_rows)
-        n_batches = ceil(len(rows) / size)
         totals: list[Any] = []
         results = self.workers.run(
-            _reduce_batch, (predictor, job), rows.batches(size), n_batches, n_workers
+            _reduce_batch,
+            (predictor, job),
+            list(gen_batches(len(rows), size)),
+            n_workers,
+            load=rows.take,
+            calls_model=predictor.calls_model,
         )
         with closing(results):
             try:
@@ -174,7 +171,7 @@ class Scanner:
 class _Job:
     """What the batches of one pass share, apart from the predictor."""
 
-    reducers: dict[tuple[Any, ...], list[Callable[[Moved], Any]]]
+    reducers: dict[Moving, list[Reducer]]
     scale: str
     max_rows: int
     is_cancelled: bool = False

@@ -3,21 +3,21 @@
 import pickle
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import lru_cache, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import joblib
 import numpy as np
-from joblib.parallel import get_active_backend
+from joblib.parallel import ParallelBackendBase, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from .._data.sample import Sample
 from .._models.adapter import adapter_for
 from .._models.walk import flatten, walk
-from .._threads import in_threads, pool_size
+from .._threads import Item, Result, in_threads, pool_size, sharing_cores
 
 # Threads take turns at Python's lock. They gain only if each turn starts work on so
 # many values, as it is otherwise over before another thread has woken up.
@@ -28,15 +28,13 @@ _COLUMN_BYTES = 64_000_000
 class Workers:
     """The threads or processes of one call."""
 
-    def __init__(self, model: Any, n_jobs: int | None, verbose: int = 0) -> None:
+    def __init__(self, model: object, n_jobs: int | None, verbose: int = 0) -> None:
         finals = [
             p.model for p in walk(model) if not adapter_for(p.model).parts(p.model)
         ]
         self.n_jobs, self.verbose = n_jobs, verbose
-        # Called after every item, for a caller that shows progress of its own.
-        self.tick: Callable[[], Any] = lambda: None
         self._model_threads = _most_threads([flatten(model)[-1], *finals[:8]])
-        self._packed: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+        self._packed: WeakKeyDictionary[object, object] = WeakKeyDictionary()
 
     def count(self, calls_model: bool, n_values: int) -> int:
         """Follow `n_jobs`, else `joblib.parallel_config`, else the model's habit.
@@ -62,38 +60,57 @@ class Workers:
 
     def run(
         self,
-        function: Callable[..., Any],
-        shared: Sequence[Any],
-        items: Iterable[Any],
-        n_items: int,
+        function: Callable[..., Result],
+        shared: Sequence[object],
+        items: Sequence[Item],
         count: int | None,
+        *,
+        load: Callable[[Item], object] = lambda item: item,
         prefer: str = "threads",
-    ) -> Generator[Any, None, None]:
-        """``function(*shared, item)`` for each item, in order so that sums repeat.
+        calls_model: bool = True,
+    ) -> Generator[Result, None, None]:
+        """``function(*shared, load(item))`` for each item, with results in order.
 
-        `prefer` is the kind of joblib backend to use if the user has chosen none.
+        Items are loaded in this process, and only when their turn comes. `prefer` is
+        the kind of joblib backend to use if the user has chosen none.
         """
         backend = get_active_backend(prefer=prefer)[0]
-        count = min(backend.effective_n_jobs(count or backend.default_n_jobs), n_items)
+        count = min(
+            backend.effective_n_jobs(count or backend.default_n_jobs), len(items)
+        )
+
+        def call(item: Item) -> Result:
+            return function(*shared, load(item))
+
         with ExitStack() as stack:
             if count == 1:
-                results = (function(*shared, item) for item in items)
-            elif _uses_threads(backend):
-                results = in_threads(partial(function, *shared), items, count, count)
-            else:
-                packed = [self._pack(own, backend) for own in shared]
+                results = (call(item) for item in items)
+            elif not _uses_threads(backend):
+                packed = [self._pack(value, backend) for value in shared]
                 task = partial(_unpacked, function)
-                results = _in_processes(task, packed, items, count, prefer)
-            stack.callback(results.close)
+                if not backend.supports_return_generator:
+                    # That is multiprocessing, and OpenMP hangs in a forked process.
+                    task = partial(_alone, task)
+                tasks = (delayed(task)(*packed, load(item)) for item in items)
+                results = _on_joblib(tasks, count, prefer)
+            elif calls_model:
+                shared_call = delayed(stack.enter_context(sharing_cores(call, count)))
+                results = _on_joblib(map(shared_call, items), count, prefer)
+            else:
+                results = in_threads(call, items, count)
+            stack.enter_context(closing(results))
             if self.verbose:
                 from tqdm import tqdm  # plain text, which works in notebooks too
 
-                results = stack.enter_context(tqdm(results, "ALE", n_items))
-            for result in results:
-                self.tick()
-                yield result
+                results = stack.enter_context(tqdm(results, "ALE", len(items)))
+            yield from results
 
-    def map_columns(self, sample: Sample, function: Any, columns: Any) -> Iterable[Any]:
+    def map_columns(
+        self,
+        sample: Sample,
+        function: Callable[[Item], Result],
+        columns: Sequence[Item],
+    ) -> Iterable[Result]:
         """`map` for work on whole columns, which stays in this process."""
         n_values = len(sample) // 2
         # Each thread holds a few copies of a column, which must stay small beside X.
@@ -103,9 +120,9 @@ class Workers:
         count = min(self.count(False, n_values), most)
         if count == 1 or n_values < _WORTH_THREADS:
             return map(function, columns)
-        return list(in_threads(function, columns, count, len(columns)))
+        return list(in_threads(function, columns, count))
 
-    def _pack(self, value: Any, backend: Any) -> Any:
+    def _pack(self, value: object, backend: ParallelBackendBase) -> object:
         """Pickle once per call. joblib sends a large array once to each worker."""
         if value not in self._packed:
             try:
@@ -124,26 +141,19 @@ class Workers:
         return self._packed[value]
 
 
-def _most_threads(models: list[Any]) -> int | str:
+def _most_threads(models: list[object]) -> int | str:
     """What a wrapper or its members use to predict: a pool if any, else the most."""
     counts = [adapter_for(own).threads(own) for own in models]
     return next((own for own in counts if isinstance(own, str)), None) or max(counts)
 
 
-def _in_processes(
-    function: Any, shared: list[Any], items: Iterable[Any], count: int, prefer: str
+def _on_joblib(
+    tasks: Iterable[object], count: int, prefer: str
 ) -> Generator[Any, None, None]:
-    tasks = (delayed(function)(*shared, item) for item in items)
     backend = get_active_backend(prefer=prefer)[0]
-    if not backend.supports_return_generator:
-        # That is multiprocessing, and OpenMP's threads hang in a forked process.
-        tasks = (delayed(_alone)(function, *shared, item) for item in items)
-        yield from Parallel(count, batch_size=1, prefer=prefer)(tasks)
-        return
+    kind = "generator" if backend.supports_return_generator else "list"
     try:
-        yield from Parallel(count, return_as="generator", batch_size=1, prefer=prefer)(
-            tasks
-        )
+        yield from Parallel(count, return_as=kind, batch_size=1, prefer=prefer)(tasks)
     except CancelledError as error:
         raise RuntimeError(
             "A worker was lost together with its copy of the model, so there is no "
@@ -151,12 +161,12 @@ def _in_processes(
         ) from error
 
 
-def _alone(function: Callable[..., Any], *arguments: Any) -> Any:
+def _alone(function: Callable[..., Result], *arguments: object) -> Result:
     with threadpool_limits(1):
         return function(*arguments)
 
 
-def _unpacked(function: Callable[..., Any], *arguments: Any) -> Any:
+def _unpacked(function: Callable[..., Result], *arguments: Any) -> Result:
     *packed, item = arguments
     return function(*(_unpickle(own.tobytes()) for own in packed), item)
 
@@ -165,5 +175,5 @@ def _unpacked(function: Callable[..., Any], *arguments: Any) -> Any:
 _unpickle = lru_cache(maxsize=2)(pickle.loads)
 
 
-def _uses_threads(backend: Any) -> bool:
+def _uses_threads(backend: ParallelBackendBase) -> bool:
     return bool(getattr(backend, "uses_threads", False))

@@ -11,7 +11,7 @@ from support import correlated
 from xgboost import XGBRegressor
 
 from sklearn_ale._models.adapter import adapter_for
-from sklearn_ale._models.fitting import settled, weight_keyword
+from sklearn_ale._models.cloning import settled, weight_keyword
 from sklearn_ale._models.walk import flatten, walk
 
 X = correlated(60)

@@ -16,9 +16,9 @@ from support import assert_same, correlated
 from xgboost import XGBRegressor
 
 from sklearn_ale import accumulated_local_effects as ale
-from sklearn_ale._models.inputs import InputEncoder
+from sklearn_ale._models.structure.inputs import InputEncoder
 from sklearn_ale._models.libraries.sklearn import Sklearn
-from sklearn_ale._models.stages import Network
+from sklearn_ale._models.structure.stages import Network
 
 GB = {"n_estimators": 8}
 LGBM = {"n_estimators": 8, "min_child_samples": 5, "verbose": -1}

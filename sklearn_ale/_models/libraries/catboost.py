@@ -10,11 +10,12 @@ import joblib
 import numpy as np
 
 from ..._data.table import Table
-from ..adapter import Adapter, Unsupported, exact_name
-from ..flatbuffers import Record
-from ..forest import Forest
-from ..inputs import InputEncoder
-from ..links import Link, identity, logistic, pick_link
+from ..adapter import Adapter, exact_name
+from ..structure import Unsupported
+from ..structure.flatbuffers import Record
+from ..structure.forest import Forest
+from ..structure.inputs import InputEncoder
+from ..structure.links import Link, identity, logistic, pick_link
 
 _LINKS: dict[str, Link] = {
     **dict.fromkeys(

@@ -10,10 +10,11 @@ import joblib
 import numpy as np
 
 from ..._data.table import Table
-from ..adapter import Adapter, Unsupported, exact_name, inherits
-from ..forest import Forest
-from ..inputs import InputEncoder, category_columns
-from ..links import Link, identity, logistic, pick_link
+from ..adapter import Adapter, exact_name, inherits
+from ..structure import Unsupported
+from ..structure.forest import Forest
+from ..structure.inputs import InputEncoder, category_columns
+from ..structure.links import Link, identity, logistic, pick_link
 
 _LINKS: dict[str, Link] = {
     **dict.fromkeys(["regression", "regression_l1", "huber", "fair"], identity),

@@ -11,11 +11,12 @@ from scipy.special import logit
 
 from ..._data.frames import PandasTable
 from ..._data.table import Table
-from ..adapter import Adapter, Unsupported, exact_name, inherits
-from ..forest import Forest
-from ..inputs import InputEncoder, category_columns
-from ..links import Link, identity, logistic, pick_link
-from ..ubjson import read_ubjson
+from ..adapter import Adapter, exact_name, inherits
+from ..structure import Unsupported
+from ..structure.forest import Forest
+from ..structure.inputs import InputEncoder, category_columns
+from ..structure.links import Link, identity, logistic, pick_link
+from ..structure.ubjson import read_ubjson
 
 # The link of each objective, and what takes `base_score` to the margin.
 _OBJECTIVES: dict[str, tuple[Link, Link]] = {

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...adapter import NEVER_STOP, Adapter, exact_name, inherits
-from . import blends, stages, trees, wrappers
+from . import blends, read_stages, read_trees, wrappers
 
 _READ_AS_LEVELS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder", "CategoricalNB")
 
@@ -16,9 +16,9 @@ class Sklearn(Adapter):
     parts = staticmethod(wrappers.parts)
     blend = staticmethod(blends.blend)
     reads_input = staticmethod(wrappers.reads_input)
-    read_stage = staticmethod(stages.read_stage)
-    tree_seconds = staticmethod(trees.tree_seconds)
-    read_trees = staticmethod(trees.read_trees)
+    read_stage = staticmethod(read_stages.read_stage)
+    tree_seconds = staticmethod(read_trees.tree_seconds)
+    read_trees = staticmethod(read_trees.read_trees)
 
     def categorical_inputs(self, model: Any) -> Sequence[int]:
         if inherits(model, *_READ_AS_LEVELS):
@@ -30,7 +30,7 @@ class Sklearn(Adapter):
         return inherits(model, "CountVectorizer", "HashingVectorizer")
 
     def methods(self, model: Any) -> dict[str, Callable[[Any], Any] | None]:
-        if stages.has_log_link(model) or trees.has_log_link(model):
+        if read_stages.has_log_link(model) or read_trees.has_log_link(model):
             return {"margin": lambda X: np.log(model.predict(X))}
         return super().methods(model)
 

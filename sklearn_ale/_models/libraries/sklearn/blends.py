@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from ...adapter import Blend, exact_name
-from ...links import shares
+from ...structure.links import shares
 from .wrappers import parts
 
 _SCORES = ("decision_function", "predict_proba")
