@@ -54,13 +54,25 @@ def draw_panels(
                 drawn[ax] = draw_surface(ax, panel, style, colour_reach(alike, style))
     ranges = "Each panel has its own range. " * set_ranges(curves, style.shared_range)
     legend = draw_legend(plain + [ax for ax, _ in curves if ax not in plain])
-    if (ranges or note) and Canvas.of(axes[0]).owns_figure:
-        axes[0].figure.supxlabel(ranges + note, fontsize="small", color=GREY, **PLAIN)
+    if Canvas.of(axes[0]).owns_figure:
+        _write_below(axes[0], ranges + note, legend)
     elif note:
         axes[-1].set_title(note, loc="right", fontsize="x-small", color=GREY, **PLAIN)
     for ax in axes:
         keep_inside(ax)
     return list(drawn.values()), legend
+
+
+def _write_below(ax: Axes, note: str, legend: Legend | None) -> None:
+    """matplotlib has one place below the panels, so a note heads any legend there."""
+    figure = ax.figure
+    note = note or figure.get_supxlabel()
+    if legend is not None:
+        legend.set_title(note)
+        legend.get_title().set(fontsize="small", color=GREY, **PLAIN)
+        note = ""
+    if note or figure.get_supxlabel():
+        figure.supxlabel(note, fontsize="small", color=GREY, **PLAIN)
 
 
 def _kind(panel: Panel) -> str:

@@ -1,21 +1,22 @@
 """Find or make the axes for some panels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import ceil
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from .canvas import Canvas
 from .dots import needs_slant
-from .engine import CellLayout
 from .panels import CurvePanel, Panel, given_axes, too_few_or_many
 
 # Inches
 _PANEL_WIDTH, _PANEL_HEIGHT, _LONE_PANEL = 4.1, 2.8, (5.6, 3.7)
 _LABEL_ROOM = (0.45, 0.0, 0.2)  # left of a subplot, right and above
-_LEVEL_HEIGHT, _PANEL_MARGIN = 0.115, 0.6
+_LEVEL_HEIGHT, _PANEL_MARGIN, _PAD = 0.115, 0.6, 0.08
 
 
 def shown_names(ax: Any) -> list[tuple[str, ...]]:
@@ -94,19 +95,18 @@ def keep_inside(ax: Axes) -> None:
         ax.set_in_layout(True)  # which set_position has switched off
 
 
-def new_axes(make_figure: Any, panels: Sequence[Panel], n_cols: int) -> list[Axes]:
+def new_axes(
+    make_figure: Callable[..., Figure], panels: Sequence[Panel], n_cols: int
+) -> list[Axes]:
     n_rows, cells = _pack(panels, n_cols)
     legends = max(map(_legend_height, panels))
     width, height = _PANEL_WIDTH * n_cols, _PANEL_HEIGHT * n_rows + 0.3
     if n_rows == 1:
         width, height = _LONE_PANEL if len(panels) == 1 else (width, height + 0.2)
         height = max(height, 1.15 * max(map(_height, panels)))
-    figure = make_figure(
-        figsize=(width, height + legends * n_rows), layout=CellLayout()
-    )
-    grid = figure.add_gridspec(
-        n_rows, n_cols, left=0, right=1, bottom=0, top=1, wspace=0, hspace=0
-    )
+    layout = ConstrainedLayoutEngine(w_pad=_PAD, h_pad=_PAD, wspace=0, hspace=0)
+    figure = make_figure(figsize=(width, height + legends * n_rows), layout=layout)
+    grid = figure.add_gridspec(n_rows, n_cols)
     axes = [figure.add_subplot(grid[cell]) for cell in cells]
     for ax in axes:
         Canvas.of(ax).owns_figure = True

@@ -117,7 +117,7 @@ def note_series(
 
 
 def draw_legend(axes: Sequence[Axes], title: str | None = None) -> Any:
-    """One legend for these panels: above a figure of ours, else above the first."""
+    """One legend for these panels: below a figure of ours, else above the first."""
     canvases = [Canvas.of(ax) for ax in axes]
     entries: dict[str, Any] = {}
     # A numeric panel's lines and shaded bands make the clearer keys.
@@ -160,9 +160,9 @@ def _placed(ax: Axes, handles: list[Any], labels: list[str], title: str | None) 
     style.update(ncols=_n_columns(labels, inches), labelspacing=0.25, columnspacing=1.2)
     style["handler_map"] = {tuple: HandlerTuple(None, pad=0)}
     # Labels go in afterwards, because matplotlib drops those with a leading underscore.
-    if is_shared:
+    if is_shared:  # at the top, matplotlib would put it under the user's title
         legend = figure.legend(
-            handles, ["-"] * len(labels), loc="upper center", **style
+            handles, ["-"] * len(labels), loc="outside lower center", **style
         )
     else:
         lift = 0.45 if ax.child_axes[1:] and Canvas.of(ax).levels else 0.12  # inches
