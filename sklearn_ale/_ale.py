@@ -1,7 +1,8 @@
 """One accumulated local effect, in the manner of `partial_dependence`."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable
+
+from numpy.typing import ArrayLike
 
 from ._explain.options import Options
 from ._explain.plan import make_plan
@@ -9,34 +10,35 @@ from ._explain.selection import Selection
 from ._explain.study import make_study
 from ._outline import explain
 from ._result.bunch import ALEResult
+from ._typing import CustomValues, Keywords, Seed
 
 
 def accumulated_local_effects(
-    estimator: Any,
-    X: Any,
-    features: Any,
+    estimator: object,
+    X: object,
+    features: object,
     *,
-    sample_weight: Any = None,
-    categorical_features: Any = None,
-    one_hot: Any = "auto",
-    feature_names: Any = None,
+    sample_weight: ArrayLike | None = None,
+    categorical_features: object = None,
+    one_hot: object = "auto",
+    feature_names: Iterable[object] | None = None,
     response_method: str = "auto",
     percentiles: tuple[float, float] = (0, 1),
     grid_resolution: int | str = "auto",
     grid: str = "quantile",
-    custom_values: Mapping[Any, Any] | None = None,
+    custom_values: CustomValues = None,
     center: str = "mean",
     rule: str = "steady",
-    compare: Any = None,
-    by: Any = None,
+    compare: Iterable[str] | None = None,
+    by: object = None,
     max_regions: int = 4,
     confidence_level: float | None = None,
-    clusters: Any = None,
-    y: Any = None,
+    clusters: object = None,
+    y: ArrayLike | None = None,
     n_refits: int = 0,
-    train: Any = None,
-    fit_params: Mapping[str, Any] | None = None,
-    random_state: Any = None,
+    train: tuple[object, ArrayLike] | None = None,
+    fit_params: Keywords = None,
+    random_state: Seed = None,
     method: str = "auto",
     n_jobs: int | None = None,
     batch_size: int | str = "auto",

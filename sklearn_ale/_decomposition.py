@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.utils import gen_batches
 
 from ._data.frames import as_table
@@ -22,11 +23,12 @@ from ._features.catalog import Catalog
 from ._features.dummies import DummySet
 from ._features.feature import Feature, NumberInText
 from ._outline import explain
-from ._plot.display import ALEDisplay, Keywords, drawing_options
+from ._plot.display import ALEDisplay, drawing_options
 from ._plot.rankings import html_summary, plot_ranking
 from ._result.bunch import ALEResult, is_pair, key_of, strongest_first, upgraded
-from ._result.frame import ranking_frame, region_frame, tidy_frame
 from ._result.surrogate import Surrogate
+from ._result.tidy import ranking_frame, region_frame, tidy_frame
+from ._typing import CustomValues, Keywords, Seed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,33 +37,33 @@ _TRANSFORM_VALUES = 1_000_000
 
 
 def ale_decomposition(
-    estimator: Any,
-    X: Any,
-    features: Any = None,
+    estimator: object,
+    X: object,
+    features: object = None,
     *,
-    pairs: Any = None,
+    pairs: object = None,
     target: Hashable = None,
-    sample_weight: Any = None,
-    categorical_features: Any = None,
-    one_hot: Any = "auto",
-    feature_names: Any = None,
+    sample_weight: ArrayLike | None = None,
+    categorical_features: object = None,
+    one_hot: object = "auto",
+    feature_names: Iterable[object] | None = None,
     response_method: str = "auto",
     percentiles: tuple[float, float] = (0, 1),
     grid_resolution: int | str = "auto",
     grid: str = "quantile",
-    custom_values: Mapping[Any, Any] | None = None,
+    custom_values: CustomValues = None,
     center: str = "mean",
     rule: str = "steady",
-    compare: Any = None,
-    by: Any = None,
+    compare: Iterable[str] | None = None,
+    by: object = None,
     max_regions: int = 4,
     confidence_level: float | None = None,
-    clusters: Any = None,
-    y: Any = None,
+    clusters: object = None,
+    y: ArrayLike | None = None,
     n_refits: int = 0,
-    train: Any = None,
-    fit_params: Mapping[str, Any] | None = None,
-    random_state: Any = None,
+    train: tuple[object, ArrayLike] | None = None,
+    fit_params: Keywords = None,
+    random_state: Seed = None,
     method: str = "auto",
     n_jobs: int | None = None,
     batch_size: int | str = "auto",
@@ -220,7 +222,7 @@ class ALEDecomposition:
         """
         return region_frame(self._ranked(1))
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: object) -> np.ndarray:
         """Each row's contribution from each effect, in the order of `effects`.
 
         Effects are interpolated linearly, and a value beyond a grid gets the effect
@@ -245,7 +247,7 @@ class ALEDecomposition:
                 result[:, effect, rows] = values
         return result.T if np.ndim(self.intercept) else result[0].T
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: object) -> np.ndarray:
         """The intercept plus all contributions, on the scale that was explained.
 
         Parameters
@@ -282,18 +284,18 @@ class ALEDecomposition:
 
     def plot(
         self,
-        features: Any = None,
+        features: Iterable[object] | None = None,
         *,
-        ax: Any = None,
+        ax: object = None,
         n_cols: int = 3,
-        target: Any = None,
+        target: Hashable = None,
         name: str | None = None,
         pair_kind: str = "interaction",
-        slice_values: Any = None,
+        slice_values: object = None,
         show_empty: bool = False,
         trim: bool = True,
         ratios: bool = False,
-        reference: Any = None,
+        reference: object = None,
         max_features: int | str | None = "auto",
         shared_range: bool | str = "auto",
         line_kw: Keywords = None,

@@ -2,7 +2,12 @@
 
 from collections.abc import Mapping
 
-from ._explain.held_out import is_cv_results
+
+def is_cv_results(estimator: object) -> bool:
+    """Any other dict has models by name."""
+    return isinstance(estimator, Mapping) and (
+        "fit_time" in estimator or isinstance(estimator.get("estimator"), list | tuple)
+    )
 
 
 def named_models(estimator: object) -> dict[str, object] | None:

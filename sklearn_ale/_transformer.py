@@ -1,9 +1,10 @@
 """The decomposition as a pipeline step."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import (
     BaseEstimator,
     MetaEstimatorMixin,
@@ -20,6 +21,7 @@ from ._decomposition import ale_decomposition
 from ._explain.options import Options
 from ._models.adapter import exact_name
 from ._models.cloning import weight_keyword
+from ._typing import CustomValues
 
 
 class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
@@ -72,17 +74,17 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     def __init__(
         self,
         estimator: Any,
-        features: Any = None,
+        features: object = None,
         *,
-        pairs: Any = None,
-        categorical_features: Any = None,
-        one_hot: Any = "auto",
-        feature_names: Any = None,
+        pairs: object = None,
+        categorical_features: object = None,
+        one_hot: object = "auto",
+        feature_names: Iterable[object] | None = None,
         response_method: str = "auto",
         percentiles: tuple[float, float] = (0, 1),
         grid_resolution: int | str = "auto",
         grid: str = "quantile",
-        custom_values: Mapping[Any, Any] | None = None,
+        custom_values: CustomValues = None,
         center: str = "mean",
         rule: str = "steady",
         method: str = "auto",
@@ -108,7 +110,12 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         self.batch_size = batch_size
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: object,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Fit the estimator, and compute its effects on `X`.
 
         Parameters
@@ -143,7 +150,7 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         self.feature_importances_ = np.sqrt(squares)
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: object) -> np.ndarray:
         """Replace each feature by its effect; see :meth:`ALEDecomposition.transform`.
 
         Parameters
@@ -162,7 +169,9 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         self._refuse_what_the_estimator_would(table.native)
         return self.decomposition_.transform(table.native).reshape(table.n_rows, -1)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(
+        self, input_features: Iterable[str] | None = None
+    ) -> np.ndarray:
         """Name a curve ``a`` and a pair ``a:b``; several outputs add ``_class``.
 
         Parameters
@@ -188,7 +197,7 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
             names += [name + end for end in endings] if endings[1:] else [name]
         return np.array(names, dtype=object)
 
-    def _refuse_what_the_estimator_would(self, X: Any) -> None:
+    def _refuse_what_the_estimator_would(self, X: object) -> None:
         """Let the estimator object to NaN or infinity, by scikit-learn's convention."""
         if isinstance(X, np.ndarray) and X.dtype.kind == "f":
             odd = np.flatnonzero(~np.isfinite(X).all(axis=1))[:1]
@@ -203,7 +212,9 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         return tags
 
 
-def _fit_weights(estimator: Any, X: Any, sample_weight: Any) -> dict[str, np.ndarray]:
+def _fit_weights(
+    estimator: Any, X: object, sample_weight: ArrayLike | None
+) -> dict[str, np.ndarray]:
     if sample_weight is None:
         return {}
     if (keyword := weight_keyword(estimator)) is None:

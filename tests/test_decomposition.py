@@ -48,7 +48,7 @@ def test_summaries_equal_their_definitions(remembered, rule, monkeypatch):
         assert_allclose(found, spread)
     else:  # less the noise of 300 rows
         assert np.all((found <= spread) & (found**2 > spread**2 - 0.03))
-    assert result.importances["importance"].is_monotonic_decreasing
+    assert result.importances["total"].is_monotonic_decreasing
 
 
 @pytest.mark.parametrize("resolution", [5, 60])
@@ -170,3 +170,44 @@ def test_html_escapes_names():
     X = pd.DataFrame(correlated(p=2), columns=["<b>x</b>", "y"])
     html = ale_decomposition(lambda X: X.prod(axis=1), X, pairs="all")._repr_html_()
     assert "&lt;b&gt;x&lt;/b&gt;" in html and "<b>x" not in html
+
+
+@pytest.mark.parametrize("scale", ["predict_proba", "log_odds", "log"])
+@pytest.mark.parametrize(("n_classes", "target"), [(2, "p"), (2, "q"), (3, "q")])
+@pytest.mark.parametrize("method", ["brute", "structure"])
+def test_a_target_is_explained_as_its_own_probability_is(
+    scale, n_classes, target, method
+):
+    X = correlated()
+    y = np.array([*"pqr"])[np.digitize(X[:, 0] + X[::-1, 1], [0, 1][: n_classes - 1])]
+    model = LogisticRegression().fit(X, y)
+    options = {"pairs": 1, "compare": "observed"}
+    found = ale_decomposition(
+        model, X, target=target, response_method=scale, y=y, method=method, **options
+    )
+    wanted = ale_decomposition(
+        lambda X: model.predict_proba(X)[:, "pqr".index(target)],
+        X,
+        response_method=scale.removesuffix("_proba"),
+        y=y == target,
+        **options,
+    )
+    assert_allclose(found.predict(X), wanted.predict(X), atol=1e-9)
+    curve, same = found.effects["x0"], wanted.effects["x0"]
+    assert curve.outputs == [target]
+    for key in ("mean", "prediction"):
+        assert_allclose(curve.observed[key], same.observed[key], atol=1e-9)
+    assert target in found.plot(["x0"]).axes_[0, 0].get_ylabel().split()
+
+
+def test_a_target_picks_an_output_or_is_refused():
+    def model(X):
+        return pd.DataFrame({"u": X[:, 0], "v": 2 * X[:, 1]})
+
+    X = correlated()
+    result = ale_decomposition(model, X, target="v", y=model(X), compare="observed")
+    assert_allclose(result.predict(X), 2 * X[:, 1])
+    bins = result.effects["x0"].observed
+    assert_allclose(bins["mean"], bins.prediction)
+    with pytest.raises(ValueError, match=r"one of \['u', 'v'\]. Got 'w'"):
+        ale_decomposition(model, X, target="w")

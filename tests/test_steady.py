@@ -61,7 +61,8 @@ def test_a_random_code_ranks_below_real_features():
     )
     model = make_pipeline(columns, HistGradientBoostingRegressor()).fit(X, y)
     ranking = ale_decomposition(model, X).importances
-    assert ranking.index[:3].tolist() == ["a", "b", "c"]
+    assert ranking["importance"].nlargest(3).index.tolist() == ["a", "b", "c"]
+    assert ranking.index[:3].tolist() == ["a", "d", "b"]
 
 
 def test_a_pair_of_random_codes_does_not_win():

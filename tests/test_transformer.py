@@ -1,15 +1,25 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.feature_selection import RFE
+from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.frozen import FrozenEstimator
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import additive, correlated, encoded, mixed_frame
 
 from sklearn_ale import ALETransformer, ale_decomposition
+
+STEADY_AROUND_A_TREE = ALETransformer(
+    DecisionTreeRegressor(max_depth=2, random_state=0)
+)
+WEIGHT_CHECKS = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "windows count rows, not weight"
+    for kind in ("dense", "sparse")
+}
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -17,7 +27,16 @@ from sklearn_ale import ALETransformer, ale_decomposition
     [
         ALETransformer(Ridge()),
         ALETransformer(DecisionTreeRegressor(max_depth=1, random_state=0)),
-    ]
+        # Features interact in these, so that totals and pairs are checked too.
+        ALETransformer(KernelRidge(kernel="poly", degree=2), pairs=1, rule="aleplot"),
+        ALETransformer(
+            DecisionTreeRegressor(max_depth=2, random_state=0), rule="aleplot"
+        ),
+        STEADY_AROUND_A_TREE,
+    ],
+    expected_failed_checks=lambda step: (
+        WEIGHT_CHECKS if step is STEADY_AROUND_A_TREE else {}
+    ),
 )
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
@@ -70,3 +89,13 @@ def test_recursive_elimination_finds_the_features():
     assert selector.fit(X, X[:, 1] ** 2 + 2 * X[:, 4]).get_support(
         indices=True
     ).tolist() == [1, 4]
+
+
+def test_features_that_only_interact_are_selected():
+    X = np.random.default_rng(0).uniform(-1, 1, (3000, 3))
+    step = ALETransformer(make_pipeline(PolynomialFeatures(), LinearRegression()))
+    selector = SelectFromModel(step).fit(X, 5 * X[:, 0] * X[:, 1] + 0.3 * X[:, 2])
+    assert selector.get_support().tolist() == [True, True, False]
+    truth = [5 / 3, 5 / 3, 0.3 / np.sqrt(3)]
+    assert_allclose(selector.estimator_.feature_importances_, truth, rtol=0.05)
+    assert selector.estimator_.decomposition_.importances.index[-1] == "x2"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -32,7 +33,7 @@ class Column:
     missing: np.ndarray | None
     labels: np.ndarray | None = None
     ordered: bool = False
-    timezone: Any = None
+    timezone: tzinfo | str | None = None
     # Python objects as given: None and NaN are both missing, but not to an encoder.
     objects: np.ndarray | None = None
 
@@ -140,7 +141,7 @@ def as_numbers(values: np.ndarray) -> np.ndarray:
     return values if values.dtype == np.uint64 else values.astype(np.int64, copy=False)
 
 
-def with_timezone(values: np.ndarray, timezone: Any) -> np.ndarray:
+def with_timezone(values: np.ndarray, timezone: tzinfo | str | None) -> np.ndarray:
     """Turn UTC instants back into the zone's timestamps, if there is a zone."""
     if timezone is None:
         return values
@@ -150,7 +151,7 @@ def with_timezone(values: np.ndarray, timezone: Any) -> np.ndarray:
 def as_objects(values: np.ndarray, like: Column | None = None) -> np.ndarray:
     """Python objects, of the type that the column `like` holds if it has objects."""
     if values.dtype.kind in "mM" and values.dtype != "M8[D]":
-        zoned = with_timezone(values, like and like.timezone)
+        zoned = with_timezone(values, like.timezone if like else None)
         return pd.Index(zoned).astype(object).to_numpy()  # NumPy makes integers of ns
     if like is not None and like.labels is not None:  # numbers held as text
         return values.astype(str).astype(object)

@@ -14,13 +14,6 @@ from .options import Options
 CvResults = Mapping[str, Any]
 
 
-def is_cv_results(estimator: object) -> bool:
-    """Any other dict has models by name."""
-    return isinstance(estimator, Mapping) and (
-        "fit_time" in estimator or isinstance(estimator.get("estimator"), list | tuple)
-    )
-
-
 def held_out(cv_results: CvResults, sample: Sample, options: Options) -> Sample:
     """The rows that some fold holds out, which are those to build the grid on."""
     if not {"estimator", "indices"} <= set(cv_results):

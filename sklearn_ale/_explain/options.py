@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state, check_scalar
 
 from .._limits import MAX_GRID_VALUES, MAX_GROUPS, check_limit
+from .._typing import CustomValues, Keywords, Seed
 
 _SCALES = ("auto", "predict", "predict_proba", "decision_function", "log_odds", "log")
 _CHOICES = {
@@ -33,7 +34,7 @@ class Options:
     percentiles: tuple[float, float]
     grid_resolution: int | str
     grid: str
-    custom_values: Mapping[Any, object] | None
+    custom_values: CustomValues
     center: str
     rule: str
     compare: Iterable[str] | None
@@ -44,8 +45,8 @@ class Options:
     y: ArrayLike | None
     n_refits: int
     train: tuple[object, ArrayLike] | None
-    fit_params: Mapping[str, object] | None
-    random_state: int | np.random.RandomState | None
+    fit_params: Keywords
+    random_state: Seed
     method: str
     n_jobs: int | None
     batch_size: int | str

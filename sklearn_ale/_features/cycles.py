@@ -43,8 +43,8 @@ class Cycle(Feature):
             return Column(np.zeros(len(rows), dtype=np.int64), times.missing)
         if times.values.dtype.kind != "M":
             raise ValueError(
-                f"{self.name!r} needs timestamps. Convert the column, for example with "
-                "pandas.to_datetime."
+                f"{self.name!r} needs timestamps in {self.name.rpartition('.')[0]!r}. "
+                "Convert the column, for example with pandas.to_datetime."
             )
         counts = self._counts(to_local(times.values, times.timezone))
         if not self.labels:

@@ -79,7 +79,7 @@ class SortedColumn:
     def _cumulative(self) -> np.ndarray | None:
         return None if self.weights is None else np.cumsum(self.weights)
 
-    def between(self, low: Any, high: Any) -> SortedColumn:
+    def between(self, low: np.generic, high: np.generic) -> SortedColumn:
         kept = slice(
             self.values.searchsorted(low), self.values.searchsorted(high, "right")
         )

@@ -14,7 +14,7 @@ from .adapter import NEVER_STOP, Part, adapter_for, exact_name
 from .walk import walk
 
 
-def weight_keyword(model: Any) -> str | None:
+def weight_keyword(model: object) -> str | None:
     """The keyword by which `fit` hands weights to the final model, if there is one."""
     final = _final(model)
     # A meta-estimator passes the plain keyword on, which a pipeline inside refuses.
@@ -29,21 +29,21 @@ def weight_keyword(model: Any) -> str | None:
     )
 
 
-def _is_routed(model: Any, final: Part) -> bool:
+def _is_routed(model: object, final: Part) -> bool:
     """Under metadata routing, a wrapper passes on only what its parts ask for."""
     if model is final.model or not get_config()["enable_metadata_routing"]:
         return True
     return bool(get_routing_for_object(model).consumes("fit", ["sample_weight"]))
 
 
-def ask_for(model: Any, keywords: Collection[str]) -> None:
+def ask_for(model: object, keywords: Collection[str]) -> None:
     """Have a clone's final model ask for what we have read back from the original."""
     final = _final(model).model
     if keywords and final is not model and get_config()["enable_metadata_routing"]:
         final.set_fit_request(**dict.fromkeys(keywords, True))
 
 
-def fit_keywords(fitted: Any) -> dict[str, Any]:
+def fit_keywords(fitted: object) -> dict[str, Any]:
     """What the final model was told in `fit`, such as its categorical columns."""
     final = _final(fitted)
     told = adapter_for(final.model).fit_keywords(final.model)
@@ -54,7 +54,7 @@ def fit_keywords(fitted: Any) -> dict[str, Any]:
     }
 
 
-def is_frozen(model: Any) -> bool:
+def is_frozen(model: object) -> bool:
     return exact_name(_final(model).model) == "FrozenEstimator"
 
 
@@ -109,6 +109,6 @@ def seeded_clone(
     return model.set_params(**{name: int(rng.integers(2**31 - 1)) for name in names})
 
 
-def _final(model: Any) -> Part:
+def _final(model: object) -> Part:
     """The innermost model that the keywords of `fit` reach."""
     return [part for part in walk(model) if part.prefix is not None][-1]

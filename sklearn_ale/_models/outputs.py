@@ -19,7 +19,7 @@ from .walk import flatten
 _SCORES = ("predict_proba", "decision_function", "score_samples", "transform")
 
 
-def make_response(estimator: Any, response_method: str, table: Table) -> Response:
+def make_response(estimator: object, response_method: str, table: Table) -> Response:
     """Check the estimator without calling it. `tried` completes the response."""
     response = _untried(estimator, response_method)
     return replace(response, front=fitted_columns(estimator, table))
@@ -43,14 +43,14 @@ def tried(response: Response, sample: Sample) -> tuple[Response, Sample]:
     return response, sample
 
 
-def for_model(response: Response, model: Any) -> Response:
+def for_model(response: Response, model: object) -> Response:
     """The same response from another fit of the same estimator."""
     return replace(
         response, model=model, classes=_untried(model, response.scale).classes
     )
 
 
-def of_member(model: Any, source: str, front: tuple[Any, ...]) -> Response:
+def of_member(model: object, source: str, front: tuple[object, ...]) -> Response:
     """The plain output of a model inside another."""
     return replace(_untried(model, source), front=front)
 
@@ -99,7 +99,7 @@ def _number_scale(scale: str, what: str) -> str:
     return "predict" if scale == "auto" else scale
 
 
-def _of_detector(estimator: Any, scale: str) -> Response:
+def _of_detector(estimator: object, scale: str) -> Response:
     if not hasattr(estimator, "decision_function"):
         raise ValueError(
             f"This {type(estimator).__name__} cannot score new rows. Fit it with "
@@ -113,7 +113,7 @@ def _of_detector(estimator: Any, scale: str) -> Response:
     return Response(estimator, "decision_function", "decision_function")
 
 
-def _of_classifier(estimator: Any, scale: str, classes: Any) -> Response:
+def _of_classifier(estimator: object, scale: str, classes: Any) -> Response:
     if np.ndim(classes[0]) > 0:
         raise ValueError(
             "A multi-label classifier with one array per label is not supported. Pass "
@@ -142,7 +142,7 @@ def _of_classifier(estimator: Any, scale: str, classes: Any) -> Response:
     return Response(estimator, scale, source, classes, outputs=outputs)
 
 
-def fitted_columns(estimator: Any, table: Table) -> tuple[np.ndarray, ...]:
+def fitted_columns(estimator: object, table: Table) -> tuple[np.ndarray, ...]:
     """A step that picks the model's inputs, unless X is just those or lacks one."""
     known = (adapter_for(m).input_names(m) for m in (estimator, flatten(estimator)[0]))
     fitted = next((names for names in known if names is not None), None)

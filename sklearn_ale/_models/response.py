@@ -102,7 +102,7 @@ def _log_odds(scores: np.ndarray) -> np.ndarray:
     return scores - rest
 
 
-def as_outputs(predictions: Any, n_rows: int) -> np.ndarray:
+def as_outputs(predictions: object, n_rows: int) -> np.ndarray:
     try:
         values = np.asarray(predictions, dtype=np.float64)
     except (TypeError, ValueError) as error:

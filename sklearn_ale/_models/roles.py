@@ -1,7 +1,7 @@
 """Which raw columns a model uses, and which it treats as categories."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -57,7 +57,9 @@ class Roles:
         values = _as_text(column.levels()[1])
         return 2 * len(values & self._possible_levels[index]) > len(values)
 
-    def enter(self, step: Any, lineage: Lineage, before: Sequence[Any] = ()) -> Lineage:
+    def enter(
+        self, step: Any, lineage: Lineage, before: Sequence[object] = ()
+    ) -> Lineage:
         """Note which raw columns a step reads as levels, and return its input.
 
         `before` is all that leads up to the step, if it is the final model.
@@ -87,7 +89,7 @@ class Roles:
         self.used |= lineage.used
         return replace(lineage, names=None, is_guess=True)
 
-    def _realigned(self, step: Any, lineage: Lineage) -> Lineage:
+    def _realigned(self, step: object, lineage: Lineage) -> Lineage:
         names = adapter_for(step).input_names(step)
         source = pd.Index(self._raw.names or []).get_indexer(
             [] if names is None else names
@@ -99,7 +101,7 @@ class Roles:
         fits = getattr(step, "n_features_in_", width) == width
         return lineage if fits else lineage.blend()
 
-    def _follow(self, steps: tuple[Any, ...], model: Any) -> None:
+    def _follow(self, steps: tuple[object, ...], model: object) -> None:
         lineage = self._raw
         for step in steps:
             lineage = trace(step, lineage, self)
@@ -111,5 +113,5 @@ def _n_levels(table: Table, index: int) -> int:
     return int((~pd.isna(table.column(index).levels()[1])).sum())
 
 
-def _as_text(values: Any) -> set[str]:
+def _as_text(values: Iterable[object]) -> set[str]:
     return {str(value).removesuffix(".0") for value in values}

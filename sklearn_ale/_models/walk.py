@@ -9,7 +9,7 @@ from .._data.frames import as_table
 from .adapter import Part, adapter_for
 
 
-def walk(model: Any) -> Iterator[Part]:
+def walk(model: object) -> Iterator[Part]:
     """The model itself, then every model inside it, each as seen from outside."""
     yield Part(model, is_whole=True, prefix="")
     for outer in adapter_for(model).parts(model):
@@ -21,7 +21,7 @@ def walk(model: Any) -> Iterator[Part]:
             yield Part(inner.model, outer.steps + inner.steps, is_whole, prefix)
 
 
-def flatten(model: Any) -> list[Any]:
+def flatten(model: object) -> list[Any]:
     """The steps that make the model's output in turn; the model if it wraps none."""
     core = [part for part in walk(model) if part.is_whole][-1]
     steps = [inner for step in core.steps for inner in flatten(step)]

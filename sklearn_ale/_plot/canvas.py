@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +10,15 @@ import numpy as np
 from matplotlib import cbook
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.collections import QuadMesh
+from matplotlib.colorbar import Colorbar
+from matplotlib.contour import ContourSet
+from matplotlib.legend import Legend
+from matplotlib.transforms import Affine2D
+from numpy.typing import ArrayLike
 
+from .._typing import Keywords
 from .panels import Scale
 from .text import GREY, PLAIN
 
@@ -21,17 +29,15 @@ class Style:
 
     trim: bool = True
     show_empty: bool = False
-    line_kw: Mapping[str, Any] | None = None
-    band_kw: Mapping[str, Any] | None = None
-    bar_kw: Mapping[str, Any] | None = None
-    heatmap_kw: Mapping[str, Any] | None = None
-    contour_kw: Mapping[str, Any] | None = None
+    line_kw: Keywords = None
+    band_kw: Keywords = None
+    bar_kw: Keywords = None
+    heatmap_kw: Keywords = None
+    contour_kw: Keywords = None
     shared_range: bool | str = "auto"
 
 
-def merged(
-    defaults: dict[str, Any], given: Mapping[str, Any] | None, kind: type
-) -> dict[str, Any]:
+def merged(defaults: dict[str, Any], given: Keywords, kind: type) -> dict[str, Any]:
     """The user's keywords over ours, with aliases such as `lw` resolved."""
     return defaults | cbook.normalize_kwargs(dict(given or {}), kind)
 
@@ -40,14 +46,14 @@ def merged(
 class Drawn:
     """The artists of one panel."""
 
-    lines: list[Any] = field(default_factory=list)
-    bands: list[Any] = field(default_factory=list)
-    missing: list[Any] = field(default_factory=list)
-    comparisons: list[Any] = field(default_factory=list)
-    bars: Any = None
-    heatmap: Any = None
-    contours: Any = None
-    colorbar: Any = None
+    lines: list[Artist] = field(default_factory=list)
+    bands: list[Artist] = field(default_factory=list)
+    missing: list[Artist] = field(default_factory=list)
+    comparisons: list[Artist] = field(default_factory=list)
+    bars: object = None
+    heatmap: QuadMesh | None = None
+    contours: ContourSet | None = None
+    colorbar: Colorbar | None = None
 
     def add(self, other: Drawn) -> None:
         """Take in the curves of a further model."""
@@ -74,16 +80,16 @@ class Canvas(Artist):
         self.labels: list[str] = []  # the axis labels that we wrote
         self.legend: dict[str, Any] = {}
         self.has_own_legend = False
-        self.drawn_legends: dict[bool, Any] = {}  # by whether it is the shared one
+        self.drawn_legends: dict[bool, Legend] = {}  # by whether it is the shared one
         self.effect_range = (np.inf, -np.inf)
         self.side: Any = None  # the strip for missing values, or for shares of levels
         # On a numeric panel
         self.view = (np.inf, -np.inf)
         self.unit: str | None = None
-        self.cut_marks: list[Any] = []
+        self.cut_marks: list[Artist] = []
         # On a categorical panel
-        self.levels: dict[Any, int] = {}
-        self.dodges: list[Any] = []
+        self.levels: dict[Hashable, int] = {}
+        self.dodges: list[Affine2D] = []
 
     @classmethod
     def of(cls, ax: Axes) -> Canvas:
@@ -92,14 +98,14 @@ class Canvas(Artist):
             ax.add_artist(found := cls())
         return found
 
-    def include(self, arrays: Iterable[Any]) -> None:
+    def include(self, arrays: Iterable[ArrayLike]) -> None:
         values = np.concatenate(
             [np.ravel(array) for array in (*arrays, self.effect_range)]
         )
         if len(values := values[np.isfinite(values)]):
             self.effect_range = values.min(), values.max()
 
-    def label(self, axis: Any, text: str, **style: Any) -> None:
+    def label(self, axis: Axis, text: str, **style: Any) -> None:
         """Label an axis, unless the user has."""
         if axis.get_label_text() in ("", *self.labels):
             self.labels.append(text)

@@ -1,11 +1,13 @@
 """Draw the effects of a numeric feature as curves."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch, StepPatch
+from numpy.typing import ArrayLike
 
 from .canvas import Canvas, Drawn, Style, merged, quiet_frame
 from .effect_axis import dress_effect_axis
@@ -81,7 +83,7 @@ def _draw_series(
     series: Series,
     look: dict[str, Any],
     style: Style,
-    shown: Any,
+    shown: Callable[[ArrayLike], np.ndarray],
     drawn: Drawn,
 ) -> None:
     colour = look["color"]
@@ -118,7 +120,7 @@ def _missing_strip(ax: Axes, canvas: Canvas, kind: int, panel: CurvePanel) -> Ax
         side.spines["left"].set_visible(False)
         side.yaxis.set_visible(False)
         side.set(xlim=(-1, 1), xticks=[], facecolor="#F4F4F4")
-        side.axhline(panel.scale.shown(0), color=GREY, linewidth=0.7, zorder=1)
+        side.axhline(float(panel.scale.shown(0)), color=GREY, linewidth=0.7, zorder=1)
     names = dict.fromkeys([*canvas.side.get_xlabel().splitlines(), _UNPLACED[kind]])
     canvas.side.set_xlabel("\n".join(names), fontsize="small", labelpad=18)
     return canvas.side

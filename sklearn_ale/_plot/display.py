@@ -1,6 +1,6 @@
 """The public display."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from inspect import signature
 from numbers import Integral
@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.utils import Bunch, check_scalar
 
 from .._explain.options import Options, check_choice
@@ -18,8 +19,9 @@ from .._explain.study import Study, make_study
 from .._named import check_comparable, named_models
 from .._outline import explain
 from .._result.bunch import ALEResult, is_pair, key_of, overall, strength, upgraded
-from .._result.frame import tidy_frame
+from .._result.tidy import tidy_frame
 from .._targets import find_target
+from .._typing import CustomValues, Keywords, Seed
 from .maker import PAIR_KINDS, PanelMaker
 from .panels import (
     MAX_LEVELS_SHOWN,
@@ -31,7 +33,6 @@ from .panels import (
 from .series import choose_outputs
 
 _OVERVIEW_FEATURES, _OVERVIEW_LEVELS = 12, 16
-Keywords = Mapping[str, Any] | None
 Results = Sequence[Bunch] | Mapping[str, Sequence[Bunch]]
 
 
@@ -95,7 +96,7 @@ class ALEDisplay:
         self,
         ale_results: Results,
         *,
-        target: Any = None,
+        target: Hashable = None,
         name: str | None = None,
         curves: Results = (),
         is_overview: bool = False,
@@ -109,45 +110,45 @@ class ALEDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
-        X: Any,
-        features: Any = None,
+        estimator: object,
+        X: object,
+        features: object = None,
         *,
-        target: Any = None,
+        target: Hashable = None,
         name: str | None = None,
-        sample_weight: Any = None,
-        categorical_features: Any = None,
-        one_hot: Any = "auto",
-        feature_names: Any = None,
+        sample_weight: ArrayLike | None = None,
+        categorical_features: object = None,
+        one_hot: object = "auto",
+        feature_names: Iterable[object] | None = None,
         response_method: str = "auto",
         percentiles: tuple[float, float] = (0, 1),
         grid_resolution: int | str = "auto",
         grid: str = "quantile",
-        custom_values: Mapping[Any, Any] | None = None,
+        custom_values: CustomValues = None,
         center: str = "mean",
         rule: str = "steady",
-        compare: Any = None,
-        by: Any = None,
+        compare: Iterable[str] | None = None,
+        by: object = None,
         max_regions: int = 4,
         confidence_level: float | None = None,
-        clusters: Any = None,
-        y: Any = None,
+        clusters: object = None,
+        y: ArrayLike | None = None,
         n_refits: int = 0,
-        train: Any = None,
-        fit_params: Mapping[str, Any] | None = None,
-        random_state: Any = None,
+        train: tuple[object, ArrayLike] | None = None,
+        fit_params: Keywords = None,
+        random_state: Seed = None,
         method: str = "auto",
         n_jobs: int | None = None,
         batch_size: int | str = "auto",
         verbose: int = 0,
-        ax: Any = None,
+        ax: object = None,
         n_cols: int = 3,
         pair_kind: str = "interaction",
-        slice_values: Any = None,
+        slice_values: object = None,
         show_empty: bool = False,
         trim: bool = True,
         ratios: bool = False,
-        reference: Any = None,
+        reference: object = None,
         max_features: int | str | None = "auto",
         shared_range: bool | str = "auto",
         line_kw: Keywords = None,
@@ -238,39 +239,39 @@ class ALEDisplay:
     def from_cv_results(
         cls,
         cv_results: Mapping[str, Any],
-        X: Any,
-        features: Any = None,
+        X: object,
+        features: object = None,
         *,
-        target: Any = None,
+        target: Hashable = None,
         name: str | None = None,
-        sample_weight: Any = None,
-        categorical_features: Any = None,
-        one_hot: Any = "auto",
-        feature_names: Any = None,
+        sample_weight: ArrayLike | None = None,
+        categorical_features: object = None,
+        one_hot: object = "auto",
+        feature_names: Iterable[object] | None = None,
         response_method: str = "auto",
         percentiles: tuple[float, float] = (0, 1),
         grid_resolution: int | str = "auto",
         grid: str = "quantile",
-        custom_values: Mapping[Any, Any] | None = None,
+        custom_values: CustomValues = None,
         center: str = "mean",
         rule: str = "steady",
-        compare: Any = None,
-        by: Any = None,
+        compare: Iterable[str] | None = None,
+        by: object = None,
         max_regions: int = 4,
-        y: Any = None,
-        random_state: Any = None,
+        y: ArrayLike | None = None,
+        random_state: Seed = None,
         method: str = "auto",
         n_jobs: int | None = None,
         batch_size: int | str = "auto",
         verbose: int = 0,
-        ax: Any = None,
+        ax: object = None,
         n_cols: int = 3,
         pair_kind: str = "interaction",
-        slice_values: Any = None,
+        slice_values: object = None,
         show_empty: bool = False,
         trim: bool = True,
         ratios: bool = False,
-        reference: Any = None,
+        reference: object = None,
         max_features: int | str | None = "auto",
         shared_range: bool | str = "auto",
         line_kw: Keywords = None,
@@ -332,16 +333,16 @@ class ALEDisplay:
     def plot(
         self,
         *,
-        ax: Any = None,
+        ax: object = None,
         n_cols: int = 3,
-        target: Any = None,
+        target: Hashable = None,
         name: str | None = None,
         pair_kind: str = "interaction",
-        slice_values: Any = None,
+        slice_values: object = None,
         show_empty: bool = False,
         trim: bool = True,
         ratios: bool = False,
-        reference: Any = None,
+        reference: object = None,
         max_features: int | str | None = "auto",
         shared_range: bool | str = "auto",
         line_kw: Keywords = None,
@@ -477,7 +478,7 @@ class ALEDisplay:
         return f"ALEDisplay({', '.join(shown)})"
 
     def _chosen(
-        self, effects: list[ALEResult], target: Hashable, ax: Any, most: Any
+        self, effects: list[ALEResult], target: Hashable, ax: object, most: Any
     ) -> tuple[list[Hashable], str]:
         """The keys of the effects to draw, and a note on those that are left out."""
         from .layout import shown_names
@@ -569,7 +570,7 @@ def _plan(
 
 
 def _check_drawing(
-    n_cols: int, pair_kind: str, max_features: Any, shared_range: Any
+    n_cols: int, pair_kind: str, max_features: int | str | None, shared_range: object
 ) -> None:
     check_scalar(n_cols, "n_cols", Integral, min_val=1)
     check_choice(pair_kind, "pair_kind", PAIR_KINDS)
@@ -581,7 +582,7 @@ def _check_drawing(
         )
 
 
-def _check_reference(reference: Any, effects: list[ALEResult]) -> None:
+def _check_reference(reference: object, effects: list[ALEResult]) -> None:
     names = {name for effect in effects for name in effect.feature_names}
     if isinstance(reference, Mapping) and (unknown := reference.keys() - names):
         raise ValueError(

@@ -45,7 +45,7 @@ def dress_effect_axis(ax: Axes, which: str, scale: Scale) -> None:
     if canvas.scale is None:
         if scale.has_zero:
             line = ax.axhline if which == "y" else ax.axvline
-            line(scale.shown(0), color=GREY, linewidth=0.7, zorder=1)
+            line(float(scale.shown(0)), color=GREY, linewidth=0.7, zorder=1)
             canvas.include([0])
         if scale.as_ratio:
             getattr(ax, f"set_{which}scale")("log")
@@ -91,13 +91,13 @@ def _outcome_axis(ax: Axes, which: str, scale: Scale, label: str, mean: float) -
     other.spines[:].set_color(GREY)
 
 
-def _to_outcome(scale: Scale, mean: float, values: Any) -> Any:
+def _to_outcome(scale: Scale, mean: float, values: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
         change = np.log(values) if scale.as_ratio else values
         return to_outcome(scale.kind, from_outcome(scale.kind, mean) + change)
 
 
-def _from_outcome(scale: Scale, mean: float, values: Any) -> Any:
+def _from_outcome(scale: Scale, mean: float, values: np.ndarray) -> np.ndarray:
     link = partial(from_outcome, scale.kind)
     with np.errstate(all="ignore"):
         return scale.shown(link(values) - link(mean))
@@ -128,6 +128,6 @@ def _set_range(ax: Axes, panel: CurvePanel, low: float, high: float) -> None:
         low, high = low - reach, high + reach
     span = high - low
     if panel.grid.is_categorical:
-        ax.set_xlim(panel.scale.shown((low - 0.06 * span, high + 0.06 * span)))
+        ax.set_xlim(*panel.scale.shown((low - 0.06 * span, high + 0.06 * span)))
     else:  # with room for the histogram below
-        ax.set_ylim(panel.scale.shown((low - 0.17 * span, high + 0.06 * span)))
+        ax.set_ylim(*panel.scale.shown((low - 0.17 * span, high + 0.06 * span)))

@@ -1,7 +1,7 @@
 """How series look, and the one legend that explains them."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from matplotlib.legend_handler import HandlerTuple
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
+from numpy.typing import ArrayLike
 
 from .canvas import Canvas, Style, merged
 from .panels import CurvePanel, Observed, Series
@@ -64,7 +65,7 @@ def draw_observed(
     at: np.ndarray,
     observed: Observed,
     look: dict[str, Any],
-    shown: Any,
+    shown: Callable[[ArrayLike], np.ndarray],
     lane: Any = None,
 ) -> list[Any]:
     """Outcomes and predictions along x or, in a `lane` among levels, along y."""

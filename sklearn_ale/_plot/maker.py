@@ -150,7 +150,8 @@ class PanelMaker:
                 if part is not effect and not part.is_categorical[0]:
                     is_drawn = np.isfinite(np.diff(series[-1].values))
                     series[-1].gaps = is_drawn & _is_gap(part.counts, effect.counts)
-        band = effect.get("band_description")
+        parts = (_part(effect, key) for key in titles)
+        band = max((p.get("band_description", "") for p in parts), key=len) or None
         if band and "errors" not in effect and reference is not None:
             band = f"{band}, of each value and not of its difference"
         scale = self._scale(effect, outputs, reference)

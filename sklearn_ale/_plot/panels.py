@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._limits import MAX_PANELS, check_limit
 from .._result.bunch import ALEResult
@@ -82,7 +83,7 @@ class Scale(NamedTuple):
 
     label: str
     kind: str
-    unit: Any
+    unit: int | None
     rounding: float
     as_ratio: bool = False
     # False for an axis that has predictions on it, and not changes in them.
@@ -90,8 +91,8 @@ class Scale(NamedTuple):
     # For an axis of outcomes opposite: its label, and the mean that zero stands for.
     outcome: tuple[str, float] | None = None
 
-    def shown(self, values: Any) -> Any:
-        return np.exp(values) if self.as_ratio else values
+    def shown(self, values: ArrayLike) -> np.ndarray:
+        return np.exp(values) if self.as_ratio else np.asarray(values)
 
 
 @dataclass
@@ -150,7 +151,7 @@ def check_n_panels(n_panels: int) -> None:
     check_limit(n_panels, MAX_PANELS, "That makes {} panels", remedy)
 
 
-def given_axes(ax: Any) -> list[Any] | None:
+def given_axes(ax: object) -> list[Any] | None:
     """The axes of an array, in which None is padding; None if `ax` is no array."""
     if not np.iterable(ax):
         return None

@@ -126,7 +126,7 @@ def _plain(text: str) -> str:
     return f'<span class="tex2jax_ignore mathjax_ignore">{escape(text)}</span>'
 
 
-def _name(key: Any) -> str:
+def _name(key: object) -> str:
     if isinstance(key, tuple):
         return " \N{MULTIPLICATION SIGN} ".join(shorten(name, 20) for name in key)
     return shorten(key, 32)

@@ -115,8 +115,8 @@ def draw_surface(ax: Axes, panel: SurfacePanel, style: Style, reach: float) -> D
     if not {"norm", "vmin", "vmax"} & look.keys():
         look["norm"] = Normalize(-reach, reach)
     shown = np.ma.array(colours, mask=hidden)
-    drawn = Drawn(heatmap=ax.pcolormesh(x.edges, y.edges, shown, **look))
-    drawn.contours = _draw_contours(ax, x, y, panel.values, drawn.heatmap.norm, style)
+    drawn = Drawn(heatmap=(mesh := ax.pcolormesh(x.edges, y.edges, shown, **look)))
+    drawn.contours = _draw_contours(ax, x, y, panel.values, mesh.norm, style)
     title = "; ".join([panel.title, *_cover_empty(ax, x, y, hidden)])
     lines = [title, *_dot_unsure(ax, x, y, panel, hidden)]
     ax.set_title(
@@ -126,9 +126,7 @@ def draw_surface(ax: Axes, panel: SurfacePanel, style: Style, reach: float) -> D
     ax.grid(False)
     x.dress(ax, "x")
     y.dress(ax, "y")
-    drawn.colorbar = ax.figure.colorbar(
-        drawn.heatmap, cax=ax.inset_axes((1.03, 0, 0.045, 1))
-    )
+    drawn.colorbar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.03, 0, 0.045, 1)))
     drawn.colorbar.set_label(wrapped(panel.scale.label, 32), fontsize="small", **PLAIN)
     if panel.scale.as_ratio:
         drawn.colorbar.ax.yaxis.set_major_formatter(_as_factor)

@@ -1,6 +1,7 @@
 """Labels and colours."""
 
 import textwrap
+from collections.abc import Hashable
 from typing import Any
 
 import pandas as pd
@@ -14,7 +15,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 GREY, PALE = "#666666", "#D9D9D9"
 
 
-def shorten(value: Any, width: int = 28) -> str:
+def shorten(value: object, width: int = 28) -> str:
     """Cut from the middle, since long names often differ only at the end."""
     text = " ".join(_as_text(value).split())
     if len(text) <= width:
@@ -23,7 +24,7 @@ def shorten(value: Any, width: int = 28) -> str:
     return f"{text[: width - 1 - tail]}\N{HORIZONTAL ELLIPSIS}{text[-tail:]}"
 
 
-def predicted_name(effect: ALEResult, output: Any = None) -> str:
+def predicted_name(effect: ALEResult, output: Hashable = None) -> str:
     """What the model predicts, for one output or with None for all of them."""
     scale = effect.response_method
     if effect.classes is None and scale == "decision_function":
@@ -42,7 +43,9 @@ def predicted_name(effect: ALEResult, output: Any = None) -> str:
     return f"{noun} of {subject}" if subject else noun
 
 
-def change_name(effect: ALEResult, output: Any = None, as_ratio: bool = False) -> str:
+def change_name(
+    effect: ALEResult, output: Hashable = None, as_ratio: bool = False
+) -> str:
     """The label of an effect's axis."""
     name = predicted_name(effect, output)
     if as_ratio:
@@ -52,7 +55,7 @@ def change_name(effect: ALEResult, output: Any = None, as_ratio: bool = False) -
     return f"Change in {name}"
 
 
-def outcome_name(effect: ALEResult, output: Any) -> str:
+def outcome_name(effect: ALEResult, output: Hashable) -> str:
     """The label of an axis with observed and predicted means."""
     subject = _subject(effect, output)
     return (
@@ -62,7 +65,7 @@ def outcome_name(effect: ALEResult, output: Any) -> str:
     )
 
 
-def _subject(effect: ALEResult, output: Any) -> str:
+def _subject(effect: ALEResult, output: Hashable) -> str:
     """A class or an output, with the target's name if it is known; or nothing."""
     target = shorten(effect.target_name, 22) if effect.target_name else ""
     if output is None and len(effect.outputs) > 1:
@@ -85,7 +88,7 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.0095 else "<1%"
 
 
-def _as_text(value: Any) -> str:
+def _as_text(value: object) -> str:
     if value is None:
         return "(missing)"
     if isinstance(value, float):

@@ -14,6 +14,7 @@ import numpy as np
 
 # Unsigned indices spare numba the test for negative ones.
 _index = np.uint64
+Index = np.uint64 | int
 _ONE = np.uint64(1)
 # Stands for no variant. Its axis is -2, which no column has; -1 marks unmoved columns.
 _NO_VARIANT = -4
@@ -23,29 +24,33 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "_nrt": False, "no_cfunc_wrapper": Tr
 
 
 class Batch(NamedTuple):
-    own: Any  # (column, row): the rows as they are
-    stops: Any  # (axis, 2, row): the grid point of each variant, or negative for none
-    grids: Any  # the values of all columns at their grid points, end to end
-    starts: Any  # where each column's begin
+    own: np.ndarray  # (column, row): the rows as they are
+    stops: (
+        np.ndarray
+    )  # (axis, 2, row): the grid point of each variant, or negative for none
+    grids: np.ndarray  # the values of all columns at their grid points, end to end
+    starts: np.ndarray  # where each column's begin
 
 
 class Rows(NamedTuple):
     """A block of the batch, small enough to stay in the processor's cache."""
 
-    values: Any  # (column, row, 3): the row's own value, then its two variants'
-    span: Any  # (column, row, 2): their least and greatest, in single precision
-    owner: Any  # the axis that sets each column, or -1
-    sets: Any  # the forest's category sets
+    values: np.ndarray  # (column, row, 3): the row's own value, then its two variants'
+    span: np.ndarray  # (column, row, 2): their least and greatest, in single precision
+    owner: np.ndarray  # the axis that sets each column, or -1
+    sets: np.ndarray  # the forest's category sets
 
 
 class Work(NamedTuple):
-    order: Any  # (2, row): two buffers in which the rows are partitioned
-    stack: Any  # (row + 1, 4): node, first row, end of rows, buffer
-    leaf: Any  # each row's own leaf
-    forks: Any  # (variant + 1, row + 1, 2): variant and node; the last row is scratch
-    n_forks: Any  # (row + 1,)
-    forked: Any  # (2, row + 1): two lists of rows
-    flags: Any  # a byte for each row, in whole words of eight
+    order: np.ndarray  # (2, row): two buffers in which the rows are partitioned
+    stack: np.ndarray  # (row + 1, 4): node, first row, end of rows, buffer
+    leaf: np.ndarray  # each row's own leaf
+    forks: (
+        np.ndarray
+    )  # (variant + 1, row + 1, 2): variant and node; the last row is scratch
+    n_forks: np.ndarray  # (row + 1,)
+    forked: np.ndarray  # (2, row + 1): two lists of rows
+    flags: np.ndarray  # a byte for each row, in whole words of eight
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
@@ -60,7 +65,7 @@ _inlined: Any = numba.njit(**_OPTIONS, **_INLINED)
 
 
 @_inlined
-def _load_block(batch: Batch, first: Any, n_rows: Any, rows: Rows) -> None:
+def _load_block(batch: Batch, first: Index, n_rows: Index, rows: Rows) -> None:
     for column in range(_index(len(batch.own))):
         axis, start = rows.owner[column], batch.starts[column]
         for row in range(n_rows):
@@ -79,7 +84,7 @@ def _load_block(batch: Batch, first: Any, n_rows: Any, rows: Rows) -> None:
 
 
 @_inlined
-def _goes_left(node: Any, value: float, sets: Any) -> Any:
+def _goes_left(node: Any, value: float, sets: np.ndarray) -> Any:
     if value != value:
         return (node.rule & 1) == 1
     start = node.rule >> 1
@@ -92,12 +97,12 @@ def _goes_left(node: Any, value: float, sets: Any) -> Any:
 
 
 @_inlined
-def _child(node: Any, left: Any) -> Any:
+def _child(node: Any, left: Index) -> Any:
     return _index(node.right) - _index(left) * (_index(node.right) - _index(node.left))
 
 
 @_inlined
-def _fork(node: Any, row: Any, rows: Rows, work: Work, into: Any) -> Any:
+def _fork(node: Any, row: Index, rows: Rows, work: Work, into: Index) -> Any:
     """Return the row's direction, and list its new forks under `into`."""
     column = _index(node.feature)
     left = _goes_left(node, rows.values[column, row, 0], rows.sets)
@@ -115,7 +120,7 @@ def _fork(node: Any, row: Any, rows: Rows, work: Work, into: Any) -> Any:
 
 @_inlined
 def _partition(
-    node: Any, side: Any, start: Any, stop: Any, rows: Rows, work: Work
+    node: Any, side: Index, start: Index, stop: Index, rows: Rows, work: Work
 ) -> Any:
     """Move rows to the other buffer, the left-going first. Return where those end.
 
@@ -150,14 +155,16 @@ def _partition(
 
 
 @_inlined
-def _push(stack: Any, height: Any, node: Any, start: Any, stop: Any, side: Any) -> Any:
+def _push(
+    stack: np.ndarray, height: Index, node: Any, start: Index, stop: Index, side: Index
+) -> Any:
     stack[height, 0], stack[height, 1] = node, start
     stack[height, 2], stack[height, 3] = stop, side
     return height + _index(start < stop)
 
 
 @_inlined
-def _descend(nodes: Any, n_rows: Any, rows: Rows, work: Work) -> None:
+def _descend(nodes: np.ndarray, n_rows: Index, rows: Rows, work: Work) -> None:
     """Take all rows to their leaves."""
     stack, zero = work.stack, _index(0)
     for row in range(n_rows):
@@ -178,7 +185,7 @@ def _descend(nodes: Any, n_rows: Any, rows: Rows, work: Work) -> None:
 
 
 @_inlined
-def _descend_by_level(nodes: Any, n_rows: Any, rows: Rows, work: Work) -> None:
+def _descend_by_level(nodes: np.ndarray, n_rows: Index, rows: Rows, work: Work) -> None:
     """The same for a tree whose nodes of one level share a split, in heap order.
 
     No row has to be sorted then, and the processor takes many in one instruction.
@@ -201,7 +208,7 @@ def _descend_by_level(nodes: Any, n_rows: Any, rows: Rows, work: Work) -> None:
 
 
 @_inlined
-def _list_flagged(n_rows: Any, work: Work) -> Any:
+def _list_flagged(n_rows: Index, work: Work) -> Any:
     """List the flagged rows and count them. They are few, so we look at words."""
     flags, (listed, words) = work.flags.view(np.uint8), (work.forked[0], work.forked[1])
     eight, n_words, n_listed = _index(8), _index(0), _index(0)
@@ -216,7 +223,7 @@ def _list_flagged(n_rows: Any, work: Work) -> Any:
 
 
 @_inlined
-def _step(node: Any, row: Any, first: Any, second: Any, rows: Rows) -> Any:
+def _step(node: Any, row: Index, first: Index, second: Index, rows: Rows) -> Any:
     """The next node of a row with up to two variants applied."""
     column = _index(node.feature)
     axis = rows.owner[column]
@@ -228,7 +235,9 @@ def _step(node: Any, row: Any, first: Any, second: Any, rows: Rows) -> Any:
 
 
 @_inlined
-def _add_change(total: Any, slot: Any, row: Any, tree: Any, new: Any, old: Any) -> None:
+def _add_change(
+    total: np.ndarray, slot: Index, row: Index, tree: Any, new: Index, old: Index
+) -> None:
     _, leaves, first_output, first_row = tree
     for k in range(_index(leaves.shape[1])):
         total[_index(slot), first_output + k, first_row + row] += (
@@ -238,7 +247,7 @@ def _add_change(total: Any, slot: Any, row: Any, tree: Any, new: Any, old: Any) 
 
 @_inlined
 def _follow_forks(
-    tree: Any, n_forked: Any, rows: Rows, work: Work, single: Any
+    tree: Any, n_forked: np.uint64, rows: Rows, work: Work, single: np.ndarray
 ) -> None:
     """Walk every row's first fork, then every second one, and so on.
 
@@ -272,7 +281,7 @@ def _follow_forks(
 
 @_inlined
 def _explore(
-    nodes: Any, start: Any, row: Any, variant: Any, rows: Rows, work: Work
+    nodes: np.ndarray, start: Index, row: Index, variant: Index, rows: Rows, work: Work
 ) -> Any:
     """The leaf of a variant. Other axes' forks on its way go to the scratch row."""
     at, scratch = _index(start), _index(len(work.leaf))
@@ -288,7 +297,7 @@ def _explore(
 
 @_inlined
 def _follow_pairs(
-    tree: Any, row: Any, rows: Rows, work: Work, single: Any, pairs: Any
+    tree: Any, row: Index, rows: Rows, work: Work, single: np.ndarray, pairs: Any
 ) -> None:
     """Walk one row's forks, and the forks of those.
 
@@ -317,7 +326,7 @@ def _follow_pairs(
 
 
 @_inlined
-def _add_leaves(tree: Any, n_rows: Any, work: Work, base: Any) -> Any:
+def _add_leaves(tree: Any, n_rows: Index, work: Work, base: np.ndarray) -> Any:
     """Add each row's own leaf. List the rows that have forks, and return how many."""
     _, leaves, first_output, first_row = tree
     for k in range(_index(leaves.shape[1])):
@@ -336,8 +345,8 @@ def walk_trees(
     batch: Batch,
     rows: Rows,
     work: Work,
-    base: Any,
-    single: Any,
+    base: np.ndarray,
+    single: np.ndarray,
     pairs: Any,
 ) -> None:
     """Add leaves to `base`, and variants' changes to `single` and any `pairs`."""

@@ -39,9 +39,12 @@ def curve_pictures(curves: Mapping[str, ALEResult]) -> Iterator[Picture]:
     yield from _pictures("Effect", plain)
     for name, own in curves.items():
         if own.regions:
-            parts = {key: without(part, "band") for key, part in own.groups.items()}
+            parts = {
+                key: without(part, "band", "band_description")
+                for key, part in own.groups.items()
+            }
             panels = replace(makers[name], name=None).panels(
-                updated(without(own, "band_description", "observed"), groups=parts)
+                updated(without(own, "observed"), groups=parts)
             )
             yield from _pictures(
                 "Where the effect differs" + f" ({name})" * (len(curves) > 1), [panels]

@@ -1,6 +1,6 @@
 """The public report."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
 from html import escape
 from numbers import Integral
@@ -9,16 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
 from .._ale import accumulated_local_effects
 from .._data.frames import as_table
 from .._data.sample import check_weights
 from .._decomposition import ALEDecomposition, ale_decomposition
-from .._explain.held_out import is_cv_results
-from .._named import check_comparable, named_models
-from .._result.bunch import ALEResult, is_pair
+from .._named import check_comparable, is_cv_results, named_models
+from .._result.bunch import is_pair
 from .._targets import find_target
+from .._typing import Keywords, Seed
 from .summary import Fit
 
 # Pairs are looked for among so many of the features that interact most, plus one a
@@ -29,28 +30,28 @@ _NOTICEABLE = 0.02
 
 
 def ale_report(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: object,
+    X: object,
+    y: ArrayLike | None = None,
     *,
-    features: Any = None,
-    pairs: Any = 3,
+    features: object = None,
+    pairs: object = 3,
     max_features: int = 30,
-    target: Any = None,
+    target: Hashable = None,
     title: str = "What drives the model",
-    sample_weight: Any = None,
-    categorical_features: Any = None,
-    one_hot: Any = "auto",
-    feature_names: Any = None,
+    sample_weight: ArrayLike | None = None,
+    categorical_features: object = None,
+    one_hot: object = "auto",
+    feature_names: Iterable[object] | None = None,
     response_method: str = "auto",
     rule: str = "steady",
     max_regions: int = 4,
     confidence_level: float | None = 0.95,
-    clusters: Any = None,
+    clusters: object = None,
     n_refits: int = 0,
-    train: Any = None,
-    fit_params: Mapping[str, Any] | None = None,
-    random_state: Any = None,
+    train: tuple[object, ArrayLike] | None = None,
+    fit_params: Keywords = None,
+    random_state: Seed = None,
     n_jobs: int | None = None,
     verbose: int = 0,
 ) -> "ALEReport":
@@ -119,7 +120,10 @@ def ale_report(
     _check_effects(features, pairs, table.names or [])
     n_rows, n_columns = table.n_rows, table.n_columns
     weights = check_weights(1 if sample_weight is None else sample_weight, n_rows)
-    reading = {"feature_names": feature_names, "response_method": response_method}
+    reading: dict[str, Any] = {
+        "feature_names": feature_names,
+        "response_method": response_method,
+    }
     scales = _scales(models, X, int(np.argmax(weights)), target, reading)
     plain: Callable[..., ALEDecomposition] = partial(
         ale_decomposition,
@@ -137,6 +141,9 @@ def ale_report(
     decompositions, surfaces, fits = {}, {}, {}
     for name, model in models.items():
         has_outcomes = y is not None and scales[name] != "decision_function"
+        # Listed pairs come first, so that a wrong name is refused at once.
+        listed = pairs if isinstance(pairs, list | tuple) else []
+        paired = plain(model, features=features, pairs=listed) if listed else None
         decompositions[name] = curves = plain(
             model,
             features=features,
@@ -150,7 +157,11 @@ def ale_report(
             fit_params=fit_params,
             random_state=random_state,
         )
-        surfaces[name], fits[name] = _pairs(partial(plain, model), curves, pairs)
+        if isinstance(pairs, Integral):
+            paired = _with_strongest(partial(plain, model), curves, int(pairs))
+        surfaces[name] = list(filter(is_pair, (paired or curves).effects.values()))
+        alone = curves.r2 - curves.regions["r2_gain"].sum()
+        fits[name] = Fit(alone, curves.r2, paired.r2 if paired else alone)
     rows = f"{np.count_nonzero(weights):,} rows of {n_columns:,} columns"
     rows += ", weighted" * (sample_weight is not None)
     if n_absent := n_rows - np.count_nonzero(weights):
@@ -263,19 +274,16 @@ def _scales(
     return {name: scale for name, (scale, _) in outputs.items()}
 
 
-def _pairs(
-    decompose: Callable[..., ALEDecomposition], curves: ALEDecomposition, pairs: Any
-) -> tuple[list[ALEResult], Fit]:
-    """The surfaces, and how much of the model the curves explain with and without."""
-    ranking, plain = curves.importances, curves.r2 - curves.regions["r2_gain"].sum()
-    if isinstance(pairs, Integral):
-        floor = _NOTICEABLE * ranking["total"].max()
-        sizes = ranking["heterogeneity"][ranking["heterogeneity"] > floor]
-        likely, n_pairs, pairs = list(sizes.nlargest(_PAIRED + pairs).index), pairs, []
-        if n_pairs and len(likely) > 1:
-            found = decompose(features=likely, pairs=n_pairs).interactions["importance"]
-            pairs = list(found.index[found > floor])
-    if not pairs:
-        return [], Fit(plain, curves.r2, plain)
-    both = decompose(features=list(curves.effects), pairs=pairs)
-    return list(filter(is_pair, both.effects.values())), Fit(plain, curves.r2, both.r2)
+def _with_strongest(
+    decompose: Callable[..., ALEDecomposition], curves: ALEDecomposition, n_pairs: int
+) -> ALEDecomposition | None:
+    """The curves with the strongest pairs of the features that interact most."""
+    ranking = curves.importances
+    floor = _NOTICEABLE * ranking["total"].max()
+    sizes = ranking["heterogeneity"][ranking["heterogeneity"] > floor]
+    likely = list(sizes.nlargest(_PAIRED + n_pairs).index)
+    if not n_pairs or len(likely) < 2:
+        return None
+    found = decompose(features=likely, pairs=n_pairs).interactions["importance"]
+    pairs = list(found.index[found > floor])
+    return decompose(features=list(curves.effects), pairs=pairs) if pairs else None

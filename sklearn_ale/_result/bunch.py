@@ -72,7 +72,7 @@ class ALEResult(Bunch):
         DataFrame
             One row per grid value, output and group.
         """
-        from .frame import tidy_frame  # which needs this module
+        from .tidy import tidy_frame  # which needs this module
 
         return tidy_frame([upgraded(self)])
 

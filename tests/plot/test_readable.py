@@ -1,5 +1,7 @@
 """Pictures that a reader can take as they are."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,9 @@ from matplotlib import pyplot as plt
 from matplotlib.colors import same_color
 from matplotlib.legend import Legend
 from numpy.testing import assert_allclose
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import make_pipeline
 from support import additive, correlated, interacting, mixed_frame
 
 from sklearn_ale import ALEDisplay, ale_decomposition
@@ -180,3 +184,62 @@ def test_the_ranking_marks_what_is_noise():
         > 0
     )
     assert "30 refits" in ax.get_legend().get_texts()[2].get_text()
+
+
+def test_named_models_share_panels_and_keep_their_colours():
+    first = make_pipeline(
+        make_column_transformer(("passthrough", [0, 1])), LinearRegression()
+    )
+    models = {
+        "few": first.fit(X, X @ [1, 2, 0, 0]),
+        "all": lambda X: X @ [4, 3, 9, 0.5],
+    }
+    display = draw(models, X)
+    for shown in (display, ALEDisplay(display.ale_results, is_overview=True).plot()):
+        axes = [ax for ax in shown.axes_.flat if ax]
+        assert [ax.get_xlabel() for ax in axes] == ["x2", "x0", "x1", "x3"]
+        lines = [line for line in shown.lines_.flat if line]
+        slopes = [np.polyfit(*line.get_xydata().T, 1)[0] for line in lines]
+        assert_allclose(slopes, [9, 1, 4, 2, 3, 0.5])
+        assert len({(line.get_label(), line.get_color()) for line in lines}) == 2
+        assert len({line.get_color() for line in lines}) == 2
+        assert {text.get_text() for text in shown.legend_.get_texts()} == {*models}
+    assert display.to_frame().groupby("model")["feature"].nunique().to_dict() == {
+        "few": 2,
+        "all": 4,
+    }
+
+
+def test_named_models_get_a_map_each_and_must_share_a_scale():
+    models = {"a": lambda X: X[:, 0] * X[:, 1], "b": lambda X: X[:, 0]}
+    axes = draw(models, X, [(0, 1), 0]).axes_[0]
+    assert [ax.get_title().partition(";")[0] for ax in axes] == [
+        "Interaction only, a",
+        "Interaction only, b",
+        "",
+    ]
+    with pytest.raises(ValueError, match="scales or numbers of outputs differ"):
+        draw({"a": CLASSIFIER, "b": lambda X: X[:, :2]}, X)
+    with pytest.raises(ValueError, match="named models works in ALEDisplay"):
+        ale_decomposition(models, X)
+
+
+def test_the_first_class_on_the_log_scale_is_no_mirror_image():
+    found = draw(CLASSIFIER, X, [0], target=False, response_method="log")
+    wanted = draw(
+        lambda X: CLASSIFIER.predict_proba(X)[:, 0], X, [0], response_method="log"
+    )
+    assert_allclose(found.lines_[0, 0].get_ydata(), wanted.lines_[0, 0].get_ydata())
+    with pytest.raises(ValueError, match="does not follow"):
+        draw(CLASSIFIER, X, [0], response_method="log").plot(target=False)
+
+
+def test_a_hidden_panel_a_title_a_legend_and_a_note_all_fit():
+    display = draw(lambda X: X @ [1, 2, 3, 4], X, name="linear", max_features=3)
+    display.axes_[0, 1].set_visible(False)
+    title = display.figure_.suptitle("A title")
+    display.figure_.draw_without_rendering()
+    assert display.legend_.get_title().get_text() == "Not shown: 1 weaker feature."
+    parts = title, display.legend_, display.axes_[0, 0], display.axes_[0, 2]
+    for first, second in combinations(parts, 2):
+        assert not first.get_tightbbox().overlaps(second.get_tightbbox())

@@ -16,8 +16,8 @@ from support import assert_same, correlated
 from xgboost import XGBRegressor
 
 from sklearn_ale import accumulated_local_effects as ale
-from sklearn_ale._models.structure.inputs import InputEncoder
 from sklearn_ale._models.libraries.sklearn import Sklearn
+from sklearn_ale._models.structure.inputs import InputEncoder
 from sklearn_ale._models.structure.stages import Network
 
 GB = {"n_estimators": 8}

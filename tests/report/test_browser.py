@@ -78,7 +78,8 @@ def test_sorting_navigation_and_markup(report, visit):
     assert names(page) == by_total[::-1]
     page.get_by_role("button", name="Own effect").click()
     ranking = report.decompositions["model"].importances
-    assert names(page) == ranking.index.tolist() != by_total
+    assert by_total == ranking.index.tolist()
+    assert names(page) == ranking["importance"].nlargest(4).index.tolist() != by_total
     page.locator("tbody").get_by_role("link", name="b", exact=True).click()
     assert 0 < page.locator(":target").bounding_box()["y"] < 100
     assert page.locator(":target h3").inner_text().endswith("b")

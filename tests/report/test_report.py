@@ -9,6 +9,7 @@ import pytest
 from matplotlib import pyplot as plt
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
+from support import Counting
 
 from sklearn_ale import ale_report
 
@@ -84,3 +85,28 @@ def test_models_on_other_scales_are_refused():
     models = {"a": LinearSVC().fit(rows, y), "b": LogisticRegression().fit(rows, y)}
     with pytest.raises(ValueError, match="scales or numbers of outputs differ"):
         ale_report(models, rows)
+
+
+def test_listed_pairs_the_rule_and_progress_are_passed_on(capsys):
+    report = ale_report(
+        champion, X, pairs=[("age", "town")], rule="aleplot", verbose=1, max_features=1
+    )
+    assert "<h3>age and town</h3>" in report.html() and "aleplot rule" in words(report)
+    assert report.decompositions["model"].effects["age"].rule == "aleplot"
+    assert "100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"features": [("age", "town")]}, "pairs in `pairs`"),
+        ({"pairs": ("age", "town")}, "pairs must be a list of pairs"),
+        ({"pairs": [("age", "twon")]}, "Did you mean 'town'"),
+        ({"target": "z"}, "target must be"),
+    ],
+)
+def test_bad_options_are_refused_before_the_work(options, message):
+    model = Counting(champion)
+    with pytest.raises(ValueError, match=message):
+        ale_report(model, X, **options)
+    assert sum(model.sizes) < 100

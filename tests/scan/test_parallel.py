@@ -13,11 +13,12 @@ import numpy as np
 import pytest
 import sklearn
 from distributed import Client, LocalCluster
+from joblib.parallel import ThreadingBackend
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from support import TRIAL, assert_same, correlated, encoded, interacting, mixed_frame
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from sklearn_ale import accumulated_local_effects as ale
 from sklearn_ale import ale_decomposition
@@ -247,3 +248,36 @@ def test_the_multiprocessing_backend():
     with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
         result = ale(lambda X: X[:, 0] * X[:, 1], X, 0, rule="aleplot")
     assert_same(result, ale(product, X, 0, rule="aleplot"))
+
+
+def test_batches_that_call_the_model_run_on_joblib():
+    class Noting(ThreadingBackend):
+        n_started = 0
+
+        def configure(self, *args, **kwargs):
+            Noting.n_started += 1
+            return super().configure(*args, **kwargs)
+
+    with joblib.parallel_config(backend=Noting(), n_jobs=2):
+        ale(lambda X: X[:, 0], X, 0)
+    assert Noting.n_started == 1
+
+
+def test_overlapping_calls_leave_blas_for_any_thread_to_limit():
+    def blas():
+        return {
+            pool["num_threads"]
+            for pool in threadpool_info()
+            if pool["user_api"] == "blas"
+        }
+
+    def limited():
+        with threadpool_limits(1):
+            return blas()
+
+    before, data = blas(), correlated(5000)
+    ale(product, data, 0)
+    with ThreadPoolExecutor(3) as pool:
+        assert pool.submit(limited).result() == {1}
+        list(pool.map(lambda i: ale(product, data, i % 2, n_jobs=2), range(6)))
+        assert blas() == before and limited() == {1}

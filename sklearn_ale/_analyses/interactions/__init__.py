@@ -59,7 +59,7 @@ def _add_interactions(scan: Scan, effects: Effects) -> Effects:
     if study.finds_regions:
         effects = RegionFinder(scan, rows, features).with_regions(effects, local)
         local = {term: found.take(few, weights) for term, found in local.items()}
-    covariates = Covariates.of(features or [terms[0][0].feature], few_rows)
+    covariates = Covariates(features or [terms[0][0].feature], few_rows)
 
     def with_total(effect: ALEResult, found: LocalEffects) -> ALEResult:
         spread = heterogeneity(found, covariates, effect.feature_names[0])

@@ -9,7 +9,7 @@ estimator is unbiased however many functions of the other features it takes.
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,30 +27,34 @@ _N_LINEAR, _N_LEADING, _N_MULTIPLIED, _N_CURVED = 32, 3, 3, 3
 _N_COSINES, _ROWS_PER_TERM = 8, 8
 
 
-class Covariates(NamedTuple):
-    """The other features, as the regressions take them."""
+class Covariate(NamedTuple):
+    """A feature as the regressions take it. The arrays have an entry per row."""
 
-    names: np.ndarray
-    columns: list[Column]
-    # For each feature and row: its level, or its quantile if it has many values.
+    name: str
+    # Its level, or its quantile if it has many values.
     bins: np.ndarray
-    # (2, n_scores, n_rows): ranks or indicators of levels, and their absolute values.
+    # Ranks, or indicators of the commonest levels, (n_scores, n_rows).
     scores: np.ndarray
-    # The number of the feature behind each score.
-    owner: np.ndarray
+    # Only for a number with many values: their codes in order, and them in [0, 1].
+    codes: np.ndarray | None = None
+    values: np.ndarray | None = None
 
-    @classmethod
-    def of(cls, features: Sequence[Feature], rows: Sample) -> Self:
-        columns = [feature.read(rows) for feature in features]
+
+class Covariates:
+    """All features that another one may interact with, on a few weighted rows."""
+
+    def __init__(self, features: Sequence[Feature], rows: Sample) -> None:
         shares = rows.weights_or_ones / rows.weights_or_ones.sum()
-        bins, blocks = zip(*(_bins_and_scores(c, shares) for c in columns), strict=True)
-        scores = np.vstack(blocks)
+        self.features = [_covariate(f.name, f.read(rows), shares) for f in features]
+        sizes = [len(feature.scores) for feature in self.features]
+        # The number and the name of the feature behind each score.
+        self.owner = np.repeat(range(len(sizes)), sizes)
+        self.names = np.repeat([feature.name for feature in features], sizes)
+        scores = np.vstack([feature.scores for feature in self.features])
         scores -= (scores @ shares)[:, None]
         scores /= np.sqrt(scores**2 @ shares)[:, None] + 1e-9
-        both = np.array([scores, abs(scores)], np.float32)
-        owner = np.repeat(range(len(blocks)), list(map(len, blocks)))
-        names = np.array([feature.name for feature in features])
-        return cls(names, columns, np.array(bins, np.uint8), both, owner)
+        self.scores = scores.astype(np.float32)
+        self.sizes = abs(self.scores)
 
 
 class _Steps(NamedTuple):
@@ -67,7 +71,9 @@ class _Steps(NamedTuple):
         return np.add.reduceat(values * self.shares, self.starts, axis=-1)
 
     def centred(self, values: np.ndarray) -> np.ndarray:
-        return values - self.mean(values).take(self.number, axis=-1)
+        return values - self.mean(values).repeat(
+            np.diff(self.starts, append=len(self.rows)), -1
+        )
 
     def standardised(self, values: np.ndarray) -> np.ndarray:
         centred = self.centred(values)
@@ -112,22 +118,22 @@ def _explained_covariance(
     n_terms = len(steps.rows) // _ROWS_PER_TERM
     linear, factors = _screen(steps, residuals, covariates, name)
     linear = linear[: n_terms // 2 + 1]
-    basis = _standard_scores(steps, covariates, linear)
-    # The noise of a slope grows with the residuals, so strong terms are taken out first.
+    scores = covariates.scores[np.r_[linear, factors]].take(steps.rows, axis=1)
+    basis, factor_scores = np.split(
+        steps.standardised(scores.astype(float)), [len(linear)]
+    )
+    # The noise of a slope grows with the residuals, so strong terms are fitted first.
     leading = np.zeros((len(residuals), len(steps.starts), len(basis[:_N_LEADING])))
     for i, term in enumerate(basis[:_N_LEADING]):
         leading[..., i] = steps.mean(residuals * term)
         residuals = residuals - leading[:, steps.number, i] * term
-    further = [
-        a * b for a, b in combinations(_standard_scores(steps, covariates, factors), 2)
+    further = [first * second for first, second in combinations(factor_scores, 2)]
+    likely = [
+        covariates.features[i]
+        for i in np.unique(covariates.owner[np.r_[linear, factors]])
     ]
-    likely = np.unique(covariates.owner[np.r_[linear, factors]])
-    for feature in likely[
-        _best(_binned_gains(steps, residuals, covariates.bins[likely]))
-    ][:_N_CURVED]:
-        further += list(
-            _curves(steps, covariates.columns[feature], covariates.bins[feature])
-        )
+    for feature in _curved(steps, residuals, likely):
+        further += _whole_basis(steps, feature)
     kept = np.reshape(further[: max(n_terms - len(basis), 0)], (-1, len(steps.rows)))
     return _projected(
         steps, residuals, np.vstack([basis, steps.centred(kept)]), leading
@@ -137,23 +143,21 @@ def _explained_covariance(
 def _projected(
     steps: _Steps, residuals: np.ndarray, basis: np.ndarray, leading: np.ndarray
 ) -> np.ndarray:
-    """The same from a `basis`, given the slopes of its first terms and what they left."""
+    """The same from a `basis`, given the slopes and residuals of its first terms."""
     shares = steps.shares * steps.sizes[steps.number]
-    gram = (basis * shares) @ basis.T
-    strengths, directions = np.linalg.eigh(gram)
-    is_kept = strengths > 1e-6 * strengths.max(initial=1)
-    whitening = directions[:, is_kept] / np.sqrt(strengths[is_kept])
-    basis = whitening.T @ basis
-    norms = np.einsum("jn,jn->n", basis, basis)
-    # Whitening on the same rows shrinks every product by their mean leverage.
+    scaled = basis * np.sqrt(shares)
+    gram = scaled @ scaled.T
+    inverse = np.linalg.inv(gram + 1e-6 * np.eye(len(gram)))  # terms may repeat others
+    # A row's squared length in an orthonormal basis, taking the terms as uncorrelated.
+    norms = np.square(scaled, out=scaled).T @ (1 / (np.diag(gram) + 1e-6))
+    norms *= ratio((inverse * gram).sum(), norms.sum()) / shares
+    # The Gram matrix is from the same rows, which shrinks products by their leverage.
     residuals = residuals / np.sqrt(max(1 - shares**2 @ norms, 0.5))
     weighted = residuals * steps.shares
-    parts = zip(
-        *(np.split(a, steps.starts[1:], axis=1) for a in (weighted, basis)), strict=True
-    )
-    slopes = np.stack([effects @ terms.T for effects, terms in parts], axis=1)
-    slopes += leading @ gram[: leading.shape[2]] @ whitening
-    covariance = slopes @ slopes.swapaxes(1, 2)
+    spans = map(slice, steps.starts, [*steps.starts[1:], None])
+    moments = np.stack([weighted[:, rows] @ basis[:, rows].T for rows in spans], axis=1)
+    moments += leading @ gram[: leading.shape[2]]
+    covariance = moments @ inverse @ moments.swapaxes(1, 2)
     diagonal = np.arange(len(steps.starts))  # where a row meets itself, which is noise
     covariance[:, diagonal, diagonal] -= steps.mean(residuals * weighted * norms)
     return covariance
@@ -166,33 +170,38 @@ def _screen(
 
     Signs play no part here, so the choice does not bias a covariance between steps.
     """
-    n_rows, n_steps = covariates.scores.shape[2], len(steps.starts)
-    signals = np.vstack([residuals, steps.centred(abs(residuals).sum(axis=0))])
-    signals *= steps.shares * np.sqrt(steps.sizes)[steps.number]
-    signals /= abs(signals).max() or 1
-    flat = steps.number * n_rows + steps.rows
-    by_row = (
-        sum_by(flat, signals, n_steps * n_rows).astype(np.float32).reshape(-1, n_rows)
+    n_rows, others = (
+        covariates.scores.shape[1],
+        np.flatnonzero(covariates.names != name),
     )
-    others = np.flatnonzero(covariates.names[covariates.owner] != name)
-    linear = ((covariates.scores[0] @ by_row[:-n_steps].T) ** 2).sum(axis=1)[others]
-    wide = (covariates.scores[1] @ by_row[-n_steps:].sum(axis=0))[others] ** 2
+    weights = (
+        steps.shares * np.sqrt(steps.sizes)[steps.number] / (abs(residuals).max() or 1)
+    )
+    by_row = np.zeros((len(residuals), len(steps.starts), n_rows), np.float32)
+    by_row[:, steps.number, steps.rows] = residuals * weights
+    slopes = covariates.scores @ by_row.reshape(-1, n_rows).T
+    linear = others[_best((slopes**2).sum(axis=1)[others])]
     # The factors of a pure product show only in the spread of the local effects.
-    linear, wide = others[_best(linear)], others[_best(wide)]
+    spread = steps.centred(abs(residuals).sum(axis=0)) * weights
+    slopes = covariates.sizes @ np.bincount(steps.rows, spread, n_rows).astype(
+        np.float32
+    )
+    wide = others[_best(slopes[others] ** 2)]
     return linear[:_N_LINEAR], np.union1d(linear[:_N_MULTIPLIED], wide[:_N_MULTIPLIED])
 
 
-def _binned_gains(steps: _Steps, residuals: np.ndarray, bins: np.ndarray) -> np.ndarray:
-    """What the means of each feature's bins explain within the steps, less noise."""
-    size, weights = (
-        len(steps.starts) * (_LEVELS + 1),
-        steps.shares * steps.sizes[steps.number],
-    )
-    weighted = residuals * weights
+def _curved(
+    steps: _Steps, residuals: np.ndarray, features: list[Covariate]
+) -> list[Covariate]:
+    """The few whose bins explain most within the steps, beyond their noise."""
+    weights = steps.shares * steps.sizes[steps.number]
+    weighted, first = residuals * weights, steps.number * (_LEVELS + 1)
     values = np.vstack([weights, (weighted**2).sum(axis=0), weighted])
-    cells = steps.number * (_LEVELS + 1) + bins.take(steps.rows, axis=1)
-    sums = (sum_by(flat, values, size) for flat in cells)
-    return np.array([ratio((s[2:] ** 2).sum(axis=0) - s[1], s[0]).sum() for s in sums])
+    size = len(steps.starts) * (_LEVELS + 1)
+    by_bin = [sum_by(first + f.bins[steps.rows], values, size) for f in features]
+    sums = np.reshape(by_bin, (len(features), len(values), size))
+    gains = ratio((sums[:, 2:] ** 2).sum(axis=1) - sums[:, 1], sums[:, 0]).sum(axis=1)
+    return [features[i] for i in _best(gains) if gains[i] > 0][:_N_CURVED]
 
 
 def _best(gains: np.ndarray) -> np.ndarray:
@@ -202,49 +211,42 @@ def _best(gains: np.ndarray) -> np.ndarray:
     )
 
 
-def _standard_scores(
-    steps: _Steps, covariates: Covariates, chosen: np.ndarray
-) -> np.ndarray:
-    scores = covariates.scores[0, chosen].take(steps.rows, axis=1)
-    return steps.standardised(scores.astype(np.float64))
-
-
-def _curves(steps: _Steps, column: Column, bins: np.ndarray) -> np.ndarray:
+def _whole_basis(steps: _Steps, feature: Covariate) -> list[np.ndarray]:
     """A basis for any function of one feature: indicators, or cosines of its rank."""
-    column = column.take(steps.rows)
-    numbers = _numbers(column) if column.is_numeric else bins
-    distinct, codes = np.unique(numbers, return_inverse=True)
-    if not column.is_numeric or len(distinct) <= _LEVELS:
-        return 1.0 * (bins[steps.rows] == np.unique(bins)[:, None])
+    if feature.codes is None or feature.values is None:
+        return list(
+            1.0 * (feature.bins[steps.rows] == np.unique(feature.bins)[:, None])
+        )
     # Ranks within a step compare with another step's, even if the features correlate.
-    ranks = _ranks(steps.number * len(distinct) + codes, steps.shares) - steps.number
+    order = steps.number * len(feature.codes) + feature.codes[steps.rows]
+    ranks = (
+        _ranks(np.unique(order, return_inverse=True)[1], steps.shares) - steps.number
+    )
     cosines = np.polynomial.chebyshev.chebvander(np.cos(np.pi * ranks), _N_COSINES).T
-    values = np.where(np.isfinite(numbers), numbers, distinct[len(distinct) // 2])
-    values = (values / 2 - values.min() / 2) / (values.max() / 2 - values.min() / 2)
-    return np.vstack([steps.standardised(values), column.is_missing, cosines[1:]])
+    values = feature.values[steps.rows]
+    return [steps.standardised(np.nan_to_num(values)), np.isnan(values), *cosines[1:]]
 
 
-def _numbers(column: Column) -> np.ndarray:
-    return np.where(column.is_missing, -np.inf, as_numbers(column.values))
-
-
-def _ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weight below each value, and half of that at it."""
-    codes = np.unique(values, return_inverse=True)[1]
+def _ranks(codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weight of the rows with a lower code, and half of that with the same."""
     totals = np.bincount(codes, weights)
     return (np.cumsum(totals) - totals / 2)[codes]
 
 
-def _bins_and_scores(
-    column: Column, shares: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    if column.is_numeric or column.ordered:
-        distinct, codes = np.unique(_numbers(column), return_inverse=True)
-        totals = np.bincount(codes, shares)
-        ranks = (np.cumsum(totals) - totals / 2)[codes]
-        bins = codes if len(distinct) <= _LEVELS else (ranks + 1e-9) * _N_COSINES
-        return bins, ranks[None]
-    codes = column.levels()[0]
-    bin_of, common = np.full(codes.max() + 1, _LEVELS), commonest(codes, _LEVELS)
-    bin_of[common] = np.arange(len(common))
-    return bin_of[codes], 1.0 * (codes == common[:_SCORED_LEVELS, None])
+def _covariate(name: str, column: Column, shares: np.ndarray) -> Covariate:
+    if not (column.is_numeric or column.ordered):
+        codes = column.levels()[0]
+        bin_of, common = np.full(codes.max() + 1, _LEVELS), commonest(codes, _LEVELS)
+        bin_of[common] = np.arange(len(common))
+        return Covariate(
+            name, bin_of[codes], 1.0 * (codes == common[:_SCORED_LEVELS, None])
+        )
+    numbers = np.where(column.is_missing, -np.inf, as_numbers(column.values))
+    distinct, codes = np.unique(numbers, return_inverse=True)
+    ranks = _ranks(codes, shares)
+    if len(distinct) <= _LEVELS:
+        return Covariate(name, codes, ranks[None])
+    low, high = distinct[np.isfinite(distinct)][[0, -1]] / 2
+    values = np.where(np.isfinite(numbers), (numbers / 2 - low) / (high - low), np.nan)
+    quantiles = ((ranks + 1e-9) * _N_COSINES).astype(np.uint8)
+    return Covariate(name, quantiles, ranks[None], codes, values)

@@ -1,9 +1,10 @@
 """The one form into which every library's trees are read."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .inputs import InputEncoder
 from .links import Link
@@ -44,7 +45,7 @@ class Forest:
     def span(self, tree: int) -> slice:
         return slice(self.roots[tree], self.roots[tree + 1])
 
-    def set_nodes(self, values: Any, **fields: Any) -> None:
+    def set_nodes(self, values: ArrayLike, **fields: ArrayLike) -> None:
         for name, field in fields.items():
             self.nodes[name] = field
         self.values[:] = np.reshape(values, (len(self.nodes), -1))
@@ -59,7 +60,7 @@ class Forest:
         self._n_words += n_sets * (width + 1)
 
     def finish(
-        self, outputs: Any, offset: Any, link: Link, encode: InputEncoder
+        self, outputs: ArrayLike, offset: ArrayLike, link: Link, encode: InputEncoder
     ) -> Self:
         self.first_output = np.broadcast_to(outputs, len(self.roots) - 1).astype(
             np.int64

@@ -1,7 +1,6 @@
 """From a model's margin to its output. Outputs are on the last axis but one."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -48,7 +47,7 @@ def vote_share(shares: np.ndarray) -> np.ndarray:
     return np.where(shares < 1e-13, 0.0, shares)
 
 
-def pick_link(source: str, output_link: Link | None, model: Any) -> Link:
+def pick_link(source: str, output_link: Link | None, model: object) -> Link:
     """The link for a response's source, given the one behind the model's output."""
     if source in ("margin", "decision_function"):
         return identity

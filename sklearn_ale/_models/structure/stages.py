@@ -26,7 +26,9 @@ class Stage(ABC):
     is_linear = False
 
     @abstractmethod
-    def terms(self, values: Any, columns: Columns, out: Any = None) -> np.ndarray:
+    def terms(
+        self, values: Any, columns: Columns, out: np.ndarray | None = None
+    ) -> np.ndarray:
         """The summed terms of `columns`, which hold `values`; in `out` if possible."""
 
     def lift(self, state: np.ndarray) -> np.ndarray:
@@ -41,7 +43,11 @@ class Network(Stage):
     """Dense layers. A linear model is a network with one."""
 
     def __init__(
-        self, weights: list[Any], biases: list[Any], activation: str, link: Link
+        self,
+        weights: list[np.ndarray],
+        biases: list[np.ndarray],
+        activation: str,
+        link: Link,
     ) -> None:
         self.weights = [np.ascontiguousarray(w, dtype=np.float64) for w in weights]
         self.biases, self.activation, self.link = biases, activation, link
@@ -49,7 +55,9 @@ class Network(Stage):
         self.name = "linear" if len(weights) == 1 else "network"
         self.is_linear = len(weights) == 1 and link is identity
 
-    def terms(self, values: Any, columns: Columns, out: Any = None) -> np.ndarray:
+    def terms(
+        self, values: Any, columns: Columns, out: np.ndarray | None = None
+    ) -> np.ndarray:
         weights = self.weights[0][columns]
         if sparse.issparse(values):
             return values @ weights
@@ -91,7 +99,9 @@ class RbfExpansion(Stage):
         self.coef = coef.reshape(len(vectors), -1)
         self.offset = np.zeros(len(vectors))
 
-    def terms(self, values: Any, columns: Columns, out: Any = None) -> np.ndarray:
+    def terms(
+        self, values: Any, columns: Columns, out: np.ndarray | None = None
+    ) -> np.ndarray:
         values = values.toarray() if sparse.issparse(values) else values
         values, vectors = values - self.centre[columns], self.vectors[columns]
         left = np.column_stack([values, (values**2).sum(axis=1), np.ones(len(values))])

@@ -82,3 +82,17 @@ def test_order_container_and_company_change_nothing(container):
 def test_working_days_matter_for_bike_rentals():
     ranking = ale_decomposition(*bike_model()).importances
     assert "workingday" in ranking["total"].nlargest(4)
+
+
+def test_a_slope_that_varies_by_level_is_found():
+    X, slopes = U.copy(), np.array([2, -1, 0.5, 3, -2, 1, 0, -3])
+    X[:, 1] = np.arange(5000) % 8
+    result = ale(lambda X: X[:, 0] * slopes[X[:, 1].astype(int)], X, 0)
+    assert_allclose(result.heterogeneity, slopes.std() / np.sqrt(3), rtol=0.05)
+
+
+def test_regions_leave_totals_as_they_are():
+    X = mixed_frame(20_000, missing=True)
+    plain, regional = (ale(interacting, X, "a", by=by) for by in (None, "auto"))
+    assert regional.regions
+    assert_allclose(regional.total, plain.total)

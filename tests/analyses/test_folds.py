@@ -11,6 +11,8 @@ from sklearn.model_selection import (
     cross_val_predict,
     cross_validate,
 )
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
 from support import additive, assert_same, correlated, encoded, interacting, mixed_frame
 
 from sklearn_ale import ALEDisplay, ale_decomposition
@@ -81,3 +83,19 @@ def test_folds_give_their_numbers_without_a_figure():
     assert_allclose(result.partial_dependence, result.average, atol=0.3)
     held_out = cross_val_predict(encoded(Ridge()), X, y, cv=3)
     assert_allclose(decomposition.r2, r2_score(held_out, decomposition.predict(X)))
+
+
+@pytest.mark.parametrize("by", ["on", "auto"])
+def test_each_group_of_each_fold_has_the_slope_of_that_folds_model(by):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.integers(0, 5, 900), "on": rng.integers(0, 2, 900)})
+    model = make_pipeline(PolynomialFeatures(interaction_only=True), LinearRegression())
+    folds = folds_of(model, X, X["x"] * (3 * X["on"] - 1) + rng.normal(size=900))
+    groups = ale(folds, X, "x", by=by).groups
+    for on in (0, 1):
+        group = groups[on if by == "on" else f"on = {on}"]
+        slopes = [
+            fit[-1].coef_[1] + on * fit[-1].coef_[3] for fit in folds["estimator"]
+        ]
+        assert_allclose(np.diff(group.replicates[:, 0]).T, np.tile(slopes, (4, 1)))
+        assert_allclose(group.upper - group.average, group.replicates.std(axis=0))

@@ -3,17 +3,20 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sklearn_ale._data.column import read_column
+from sklearn_ale._estimate.steady.hubs import hub_windows
+from sklearn_ale._estimate.steady.neighbours import pair_windows
+from sklearn_ale._estimate.steady.windows import curve_windows
+from sklearn_ale._features.feature import Feature
 from sklearn_ale._grid.axis import LevelAxis, NumericAxis
-from sklearn_ale._grid.hubs import hub_windows
-from sklearn_ale._grid.neighbours import pair_windows
-from sklearn_ale._grid.windows import curve_windows
 
 RNG = np.random.default_rng(0)
 ROWS, KEYS = np.arange(100), RNG.random(100)
 
 
 def placed(values):
-    return NumericAxis(0, "x", np.arange(0, 101, 10)).locate(read_column(values))
+    return NumericAxis(Feature("x", (0,)), np.arange(0, 101, 10)).locate(
+        read_column(values)
+    )
 
 
 def test_a_window_is_the_nearest_rows_and_turns_inwards_at_the_ends():
@@ -39,7 +42,9 @@ def test_an_empty_cell_gets_the_nearest_rows():
 @pytest.mark.parametrize("n_levels", [2, 5, 30])
 def test_hubs_recover_any_values_from_exact_differences(n_levels):
     codes, truth = ROWS % n_levels, RNG.normal(size=n_levels)
-    axis = LevelAxis(0, "x", np.arange(n_levels), shares=np.bincount(codes) / 100)
+    axis = LevelAxis(
+        Feature("x", (0,)), np.arange(n_levels), shares=np.bincount(codes) / 100
+    )
     windows = hub_windows(axis.locate(read_column(codes)), ROWS, KEYS, 10)
     local = sum(sign * truth[points] for sign, (points,) in windows.corners)
     means = np.bincount(windows.window, local) / np.bincount(windows.window)
