@@ -28,6 +28,8 @@ class Tally:
         (or power 0 alone), and then of weight times each local effect.
     rounding : float
         The size up to which an effect can be the predictions' rounding.
+    predictions : (3, n_outputs)
+        With `blocks`: sums of powers 0 to 2 of the predictions, over all rows.
     """
 
     moments: np.ndarray
@@ -36,10 +38,18 @@ class Tally:
     n_rows: np.ndarray
     blocks: np.ndarray | None = None
     rounding: float = 0.0
+    predictions: np.ndarray | float = 0.0
 
     @property
     def weight(self) -> np.ndarray:
         return self.moments[0]
+
+    @property
+    def spread(self) -> float:
+        """The variance of the model's predictions, summed over the outputs."""
+        sums = np.asarray(self.predictions)
+        _, mean, squares = ratio(sums, sums[0])
+        return float((squares - mean**2).clip(0).sum())
 
     def __add__(self, other: Tally) -> Tally:
         # Merging means and deviations avoids the cancellation of raw squares.
@@ -52,13 +62,16 @@ class Tally:
             self.n_rows + other.n_rows,
             None if self.blocks is None else self.blocks + other.blocks,
             max(self.rounding, other.rounding),
+            self.predictions + other.predictions,
         )
 
     def take(self, bins: np.ndarray | slice) -> Tally:
         blocks = None if self.blocks is None else self.blocks[..., bins]
         mean, scatter = self.mean[..., bins], self.scatter[..., bins]
         moments, n_rows = self.moments[:, bins], self.n_rows[bins]
-        return Tally(moments, mean, scatter, n_rows, blocks, self.rounding)
+        return Tally(
+            moments, mean, scatter, n_rows, blocks, self.rounding, self.predictions
+        )
 
     def of_strata(self, is_wanted: np.ndarray) -> Tally:
         """The total of some strata, which lie side by side in the order of the mask."""
@@ -78,24 +91,27 @@ def tally_effect(
     batch, weights = moved.batch, moved.batch.weights
     bins, size = _joint_bins(moved, strata)
     fractions = [p.fraction for p in moved.placements if p.fraction is not None]
-    blocks = None
-    if n_blocks:
-        assert batch.blocks is not None
-        flat = np.multiply(batch.blocks & (n_blocks - 1), size, dtype=np.intp)
-        flat += bins
-        local = _times(moved.local, weights).reshape(-1, len(batch))
-        terms = [*_powers(weights, fractions, 1 + for_band), *local]
-        blocks = np.empty((len(terms), n_blocks, size))
-        for sums, term in zip(blocks, terms, strict=True):
-            sums[:] = np.bincount(flat, term, sums.size).reshape(sums.shape)
     tally = _tally(bins, size, fractions, moved.local, weights)
-    return replace(tally, blocks=blocks, rounding=_rounding(moved))
+    tally = replace(tally, rounding=_rounding(moved))
+    if not n_blocks:
+        return tally
+    assert batch.blocks is not None
+    flat = np.multiply(batch.blocks & (n_blocks - 1), size, dtype=np.intp)
+    flat += bins
+    local = _times(moved.local, weights).reshape(-1, len(batch))
+    terms = [*_powers(weights, fractions, 1 + for_band), *local]
+    blocks = np.empty((len(terms), n_blocks, size))
+    for sums, term in zip(blocks, terms, strict=True):
+        sums[:] = np.bincount(flat, term, sums.size).reshape(sums.shape)
+    return replace(tally, blocks=blocks, predictions=_prediction_sums(moved))
 
 
-def sum_predictions(moved: Moved) -> np.ndarray:
-    """A reducer for `variance_of`: sums of powers 0 to 2 of some moved predictions."""
-    values = moved.predictions[(0,) * len(moved.placements)]
-    weights = moved.batch.weights
+def _prediction_sums(moved: Moved) -> np.ndarray:
+    """Sums of powers 0 to 2 of some moved predictions, by output."""
+    values, weights = (
+        moved.predictions[(0,) * len(moved.placements)],
+        moved.batch.weights,
+    )
     for placement in moved.placements:
         if placement.bins.max() >= placement.axis.n_bins:
             weights = _times(1.0 * (placement.bins < placement.axis.n_bins), weights)
@@ -103,12 +119,6 @@ def sum_predictions(moved: Moved) -> np.ndarray:
     total = values.shape[1] if weights is None else weights.sum()
     squares = np.einsum("kn,kn->k", weighted, values)
     return np.array([np.full(len(values), total), weighted.sum(axis=1), squares])
-
-
-def variance_of(sums: np.ndarray) -> float:
-    """The variance of the predictions, summed over outputs."""
-    _, mean, squares = ratio(sums, sums[0])
-    return float((squares - mean**2).clip(0).sum())
 
 
 def tally_values(values: np.ndarray, weights: np.ndarray | None) -> Tally:

@@ -12,7 +12,7 @@ from .._estimate.accumulation import Averages, Estimate
 from .._estimate.cells import Cells
 from .._estimate.jackknife import count_blocks
 from .._estimate.steady.borrowing import most_borrowed, steady_estimates
-from .._estimate.tally import Tally, sum_predictions, tally_effect, variance_of
+from .._estimate.tally import Tally, tally_effect
 from .._grid.axis import Term
 from .._predictors.base import count_stops
 from .._scan.points import in_row_order, keep_rows, remembering
@@ -32,8 +32,6 @@ class Scan:
     plan: Plan
     scanner: Scanner
     tallies: Mapping[Term, Tally]
-    # Under the steady rule: the variance of the model's predictions.
-    spreads: Mapping[Term, float]
     # A scanner for the rows as they are, which may remember their predictions.
     unmoved: Scanner
 
@@ -49,10 +47,8 @@ class Scan:
     ) -> Averages:
         options, is_wanted = self.plan.options, np.zeros(_strata(self.plan), dtype=bool)
         is_wanted[tuple(slice(None) if i is None else i for i in (fold, group))] = True
-        tally, is_part = (
-            self.tallies[term].of_strata(is_wanted),
-            (fold, group) != (None, None),
-        )
+        tally = self.tallies[term].of_strata(is_wanted)
+        is_part = (fold, group) != (None, None)
         if is_part and not options.is_steady:
             pooled = self.averages(term)
             return Averages(pooled.cells, tally, is_part, pooled)
@@ -67,8 +63,7 @@ class Scan:
             return list(map(Estimate, averages))
         rows, keys = self.rows(fold, group), self.plan.row_keys()
         keys = keys if rows.ids is None else keys[rows.ids]
-        spreads = [self.spreads[term] for term in terms]
-        return steady_estimates(self.scanner, rows, keys, averages, spreads)
+        return steady_estimates(self.scanner, rows, keys, averages)
 
 
 def scan_plan(plan: Plan, workers: Workers | None = None) -> Scan:
@@ -82,42 +77,30 @@ def scan_plan(plan: Plan, workers: Workers | None = None) -> Scan:
     )
     scanner = scanner.ready_for(len(plan.sample) * count_stops(terms))
     scan = _scan(plan, scanner, remember=plan.as_model and _are_few(plan))
+    if not options.is_steady:
+        return scan
     # Only a model whose rows disagree has noise for the steady rule to remove.
-    tallies = {term: scan.tallies[term] for term in scan.spreads}
-    noisy = [
-        t for t, tally in tallies.items() if tally.scatter.max() > tally.rounding**2
-    ]
+    noisy = [k for k, t in scan.tallies.items() if t.scatter.max() > t.rounding**2]
     n_later = sum(most_borrowed(term, len(plan.sample)) for term in noisy)
     n_later *= prod(1 + n * (n > 1) for n in _strata(plan))  # each part borrows too
-    return replace(scan, scanner=scan.scanner.ready_for(n_later)) if noisy else scan
+    return replace(scan, scanner=scan.scanner.ready_for(n_later))
 
 
 def scan_again(scan: Scan, terms: Sequence[Term], grouping: Grouping | None) -> Scan:
     """Some of the terms, with the rows grouped in another way."""
-    return _scan(regrouped(scan.plan, terms, grouping), scan.scanner)
-
-
-def regrouped(plan: Plan, terms: Sequence[Term], grouping: Grouping | None) -> Plan:
+    plan = replace(scan.plan, terms=terms, candidates=(), grouping=grouping)
     sample = replace(plan.sample, groups=grouping.codes if grouping else None)
-    return replace(plan, sample=sample, terms=terms, candidates=(), grouping=grouping)
+    return _scan(replace(plan, sample=sample), scan.scanner)
 
 
 def _scan(plan: Plan, scanner: Scanner, remember: bool = False) -> Scan:
     # Most candidates will be dropped, and are not worth the sums for a band.
     reducers = {term: _reducer(plan, term, False) for term in plan.candidates}
     reducers |= {t: _reducer(plan, t, plan.options.has_row_band) for t in plan.terms}
-    steady = list(reducers) if plan.options.is_steady else []
-    tasks: list[Task] = [
-        *reducers.items(),
-        *((term, sum_predictions) for term in steady),
-    ]
-    sums, scanner = scanner.scan_and_adapt(
-        tasks + [((), keep_rows)] * remember, plan.sample
-    )
+    tasks: list[Task] = [*reducers.items(), *[((), keep_rows)] * remember]
+    sums, scanner = scanner.scan_and_adapt(tasks, plan.sample)
     unmoved = remembering(scanner, in_row_order(sums.pop())) if remember else scanner
-    tallies = dict(zip(reducers, sums, strict=False))
-    spreads = dict(zip(steady, map(variance_of, sums[len(reducers) :]), strict=True))
-    return Scan(plan, scanner, tallies, spreads, unmoved)
+    return Scan(plan, scanner, dict(zip(reducers, sums, strict=True)), unmoved)
 
 
 def _reducer(plan: Plan, term: Term, for_band: bool) -> Reducer:

@@ -101,10 +101,8 @@ class SortedColumn:
         return bool(n_distinct <= min(n_values, len(self) // 3))
 
     def lies_on(self, edges: np.ndarray) -> bool:
-        starts, stops = (
-            self.values.searchsorted(edges),
-            self.values.searchsorted(edges, "right"),
-        )
+        starts = self.values.searchsorted(edges)
+        stops = self.values.searchsorted(edges, "right")
         return bool((stops - starts).sum() == len(self))
 
     def quantile_edges(self, n_intervals: int, spend_ties: bool) -> np.ndarray:

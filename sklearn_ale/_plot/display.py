@@ -539,11 +539,9 @@ def _plan(
     study: Study, selection: Selection, is_overview: bool, drawing: Mapping[str, Any]
 ) -> Plan:
     """Check that the panels can be drawn, and add the curves that pairs need."""
-    entries, axes, target = (
-        selection.entries,
-        given_axes(drawing["ax"]),
-        drawing["target"],
-    )
+    entries = selection.entries
+    axes = given_axes(drawing["ax"])
+    target = drawing["target"]
     if not is_overview:
         check_n_panels(len(entries))
         if axes is not None and len(axes) < len(entries):

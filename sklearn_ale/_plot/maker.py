@@ -84,10 +84,8 @@ class PanelMaker:
     def _scale(
         self, effect: ALEResult, outputs: list[Output], reference: object = None
     ) -> Scale:
-        kind, only = (
-            effect.response_method,
-            outputs[0].name if len(outputs) == 1 else None,
-        )
+        kind = effect.response_method
+        only = outputs[0].name if len(outputs) == 1 else None
         if self.ratios and kind not in ("log", "log_odds"):
             raise ValueError(
                 "ratios=True needs effects on a log scale. Compute them with "
@@ -190,10 +188,8 @@ class PanelMaker:
         # Level names read best down the side, and the longer list goes there.
         n_levels = [len(grid.values) * grid.is_categorical for grid in grids]
         if n_levels[0] > n_levels[1]:
-            grids, arrays = (
-                (grids[1], grids[0]),
-                [None if a is None else a.T for a in arrays],
-            )
+            grids = (grids[1], grids[0])
+            arrays = [None if a is None else a.T for a in arrays]
         title = _joined(title, self.name, group)
         return SurfacePanel(
             grids,

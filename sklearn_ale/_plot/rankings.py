@@ -13,10 +13,8 @@ from .text import COLOURS, PLAIN, predicted_name, shorten, wrapped
 
 _HTML_ROWS = 10
 _PALE_BLUE = "#B3D5E8"
-_LEVEL, _UNSURE = (
-    0.05,
-    "own effect cannot be told from noise (p \N{GREATER-THAN OR EQUAL TO} 0.05)",
-)
+_LEVEL = 0.05
+_UNSURE = "own effect cannot be told from noise (p \N{GREATER-THAN OR EQUAL TO} 0.05)"
 
 
 def plot_ranking(

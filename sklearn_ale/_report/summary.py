@@ -160,10 +160,8 @@ def _worst_bin(curves: Sequence[ALEResult]) -> str:
     found = []
     for effect in curves:
         seen = outcomes(effect, main_output(effect))
-        gaps, shares = (
-            abs(seen.outcome - seen.prediction),
-            effect.observed.counts / (effect.observed.counts.sum() or 1),
-        )
+        gaps = abs(seen.outcome - seen.prediction)
+        shares = effect.observed.counts / (effect.observed.counts.sum() or 1)
         errors = np.diff(seen.bars, axis=0)[0] / 2
         # A bin whose outcomes are all the same shows no error, however few they are.
         for i in np.flatnonzero((gaps > 4 * errors) & (errors > 0) & (shares >= _TAIL)):

@@ -61,10 +61,8 @@ def with_band(
     size: np.ndarray | None = None,
 ) -> ALEResult:
     """`size` is the effect's standard deviation with the errors in it, if known."""
-    freedom, size = (
-        errors.degrees_of_freedom,
-        effect.importance if size is None else size,
-    )
+    freedom = errors.degrees_of_freedom
+    size = effect.importance if size is None else size
     lower, upper = limits(effect.average, errors.on_grid, freedom, level)
     description = describe_band(kind, level, len(errors.on_grid), n_clusters)
     if np.any(np.isnan(upper) & np.isfinite(effect.average)):

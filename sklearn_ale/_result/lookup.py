@@ -13,10 +13,8 @@ from .bunch import ALEResult, unplaced, unplaced_kinds
 
 def locate(effect: ALEResult, values: np.ndarray, dimension: int = 0) -> Placement:
     """Where values of one of its features lie on its grid."""
-    feature, grid = (
-        Feature(effect.feature_names[dimension], ()),
-        effect.grid_values[dimension],
-    )
+    feature = Feature(effect.feature_names[dimension], ())
+    grid = effect.grid_values[dimension]
     axis = axis_from_values(feature, grid, effect.is_categorical[dimension])
     return axis.locate(read_column(values))
 

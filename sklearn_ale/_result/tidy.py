@@ -107,10 +107,8 @@ def _repeated(value: object, like: np.ndarray) -> np.ndarray:
 def ranking_frame(effects: Sequence[ALEResult], n_features: int) -> pd.DataFrame:
     keys, names = [key_of(effect) for effect in effects], ["feature", "feature_2"]
     if n_features == 1:
-        index, fields = (
-            pd.Index(keys, name=names[0]),
-            ["importance", "total", "heterogeneity"],
-        )
+        index = pd.Index(keys, name=names[0])
+        fields = ["importance", "total", "heterogeneity"]
     else:
         index, fields = pd.MultiIndex.from_tuples(keys, names=names), ["importance"]
     values = {name: [overall(e[name]) for e in effects] for name in fields}

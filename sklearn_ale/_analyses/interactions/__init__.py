@@ -7,6 +7,7 @@ them, from the `splits` that gain most, and names its leaves by `conditions`.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from ..._explain.plan import Plan
 from ..._explain.scanning import Scan
 from ..._explain.study import Study
 from ..._features.feature import Feature
+from ..._grid.axis import Term
 from ..._limits import MAX_SEARCHED_FEATURES
 from ..._result.bunch import ALEResult, unplaced_kinds, updated
 from ..._result.rules import regions_of
@@ -36,51 +38,50 @@ def prepare(plan: Plan) -> Step:
 
 def _add_interactions(scan: Scan, effects: Effects) -> Effects:
     plan, study = scan.plan, scan.plan.study
-    curves: Effects = {
-        term: effect for term, effect in effects.items() if len(term) == 1
-    }
+    curves: list[Term] = [term for term in effects if len(term) == 1]
     if study.finds_regions:
-        effects = effects | {
-            t: updated(e, regions={}, groups={}, by="auto") for t, e in curves.items()
+        none = {
+            t: updated(effects[t], regions={}, groups={}, by="auto") for t in curves
         }
-    if not (terms := [term for term, curve in curves.items() if _rows_differ(curve)]):
+        effects = effects | none
+    if not (terms := [term for term in curves if _rows_differ(effects[term])]):
         return effects
     drawn = subsample(len(plan.sample), _ROWS, plan.row_keys(), plan.sample.weights)
     rows = replace(plan.sample.subset(drawn.rows), weights=drawn.weights, ids=None)
     # Totals take the same few rows whether or not regions need the rest.
-    few, weights = subsample(
-        len(rows), _ROWS_FOR_TOTALS, np.arange(len(rows)), rows.weights
-    )
-    few_rows = replace(rows.take(few), weights=weights, ids=None)
+    few = subsample(len(rows), _ROWS_FOR_TOTALS, np.arange(len(rows)), drawn.weights)
+    few_rows = replace(rows.take(few.rows), weights=few.weights, ids=None)
     rows = rows.take(np.arange(len(rows))) if study.finds_regions else few_rows
-    axes = [coarse_axis(term[0], few_rows, curves[term].n_rows.sum()) for term in terms]
+    axes = [coarse_axis(t[0], few_rows, effects[t].n_rows.sum()) for t in terms]
     local = dict(zip(terms, local_effects(scan.scanner, rows, axes), strict=True))
-    features = _other_features(study, rows)
+    features = _other_features(study, rows) or [terms[0][0].feature]
     if study.finds_regions:
         effects = RegionFinder(scan, rows, features).with_regions(effects, local)
-        local = {term: found.take(few, weights) for term, found in local.items()}
-    covariates = Covariates(features or [terms[0][0].feature], few_rows)
+        local = {term: found.take(*few) for term, found in local.items()}
+    add = partial(_with_totals, study, few_rows, Covariates(features, few_rows))
+    return effects | {term: add(effects[term], local[term]) for term in terms}
 
-    def with_total(effect: ALEResult, found: LocalEffects) -> ALEResult:
-        spread = heterogeneity(found, covariates, effect.feature_names[0])
-        return updated(
-            effect, heterogeneity=spread, total=np.hypot(effect.importance, spread)
-        )
 
-    for term, found in local.items():
-        effect = with_total(effects[term], found)
-        if groups := effect.get("groups"):
-            codes = np.asarray(few_rows.groups)
-            if effect.get("regions"):
-                codes = regions_of(effect, few_rows, study.catalog.find)
-            parts = enumerate(groups.items())
-            groups = {
-                label: with_total(part, found.within(np.equal(codes, i)))
-                for i, (label, part) in parts
-            }
-            effect = updated(effect, groups=groups)
-        effects = effects | {term: effect}
-    return effects
+def _with_totals(
+    study: Study,
+    rows: Sample,
+    others: Covariates,
+    effect: ALEResult,
+    local: LocalEffects,
+) -> ALEResult:
+    """Give a curve its total importance, and each of its groups theirs."""
+    spread = heterogeneity(local, others, effect.feature_names[0])
+    total = np.hypot(effect.importance, spread)
+    if not effect.get("groups"):
+        return updated(effect, heterogeneity=spread, total=total)
+    codes = np.asarray(rows.groups)
+    if effect.get("regions"):
+        codes = regions_of(effect, rows, study.catalog.find)
+    groups = {
+        label: _with_totals(study, rows, others, part, local.within(codes == code))
+        for code, (label, part) in enumerate(effect.groups.items())
+    }
+    return updated(effect, heterogeneity=spread, total=total, groups=groups)
 
 
 def _rows_differ(effect: ALEResult) -> bool:

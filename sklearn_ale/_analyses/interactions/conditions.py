@@ -57,10 +57,8 @@ class Splitter:
         present = is_inside & ~self.is_missing
         sides = [present & is_left, present & ~is_left]
         if self.is_numeric and all(side.any() for side in sides):
-            operator, value = (
-                "<",
-                self._bound(*(np.sort(self.column.values[s]) for s in sides)),
-            )
+            operator = "<"
+            value = self._bound(*(np.sort(self.column.values[s]) for s in sides))
         elif self.is_numeric:  # missing against all else
             return Condition(self.name, "in", [], True)
         else:
@@ -71,10 +69,8 @@ class Splitter:
                 sides[1].sum(),
             ):
                 is_left, sides, named = ~is_left, sides[::-1], named[::-1]
-            operator, value = (
-                "in",
-                [self.keys[i] for i in np.sort(self._commonest[named[0]])],
-            )
+            operator = "in"
+            value = [self.keys[i] for i in np.sort(self._commonest[named[0]])]
         gone = is_left[is_inside & self.is_missing]
         takes_missing = gone[0] if len(gone) else sides[0].sum() > sides[1].sum()
         return Condition(self.name, operator, value, bool(takes_missing))

@@ -70,10 +70,8 @@ class RegionFinder:
         rules = {term: found for term, found in grown.items() if len(found) > 1}
         if not self.scan.plan.as_model:
             return effects | {t: self._compute(t, effects[t], rules[t]) for t in rules}
-        left, effects = (
-            self.predictions - self._at_rows(*effects.values()),
-            dict(effects),
-        )
+        left = self.predictions - self._at_rows(*effects.values())
+        effects = dict(effects)
         for term, offer in self._best_together(rules, local, left).items():
             regional = self._compute(term, effects[term], offer.rules)
             after = left + self._at_rows(effects[term]) - self._at_rows(regional)

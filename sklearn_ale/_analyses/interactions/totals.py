@@ -170,10 +170,8 @@ def _screen(
 
     Signs play no part here, so the choice does not bias a covariance between steps.
     """
-    n_rows, others = (
-        covariates.scores.shape[1],
-        np.flatnonzero(covariates.names != name),
-    )
+    n_rows = covariates.scores.shape[1]
+    others = np.flatnonzero(covariates.names != name)
     weights = (
         steps.shares * np.sqrt(steps.sizes)[steps.number] / (abs(residuals).max() or 1)
     )

@@ -31,17 +31,9 @@ _GAP_ROWS = 20
 
 
 def steady_estimates(
-    scanner: Scanner,
-    rows: Sample,
-    keys: np.ndarray,
-    averages: Sequence[Averages],
-    spreads: Sequence[float],
+    scanner: Scanner, rows: Sample, keys: np.ndarray, averages: Sequence[Averages]
 ) -> list[Estimate]:
-    """Improve on the averages of some rows, with one scan for all.
-
-    `keys` are those of the rows. `spreads` has the variance of the model's predictions
-    for each term.
-    """
+    """Improve on the averages of some rows, which have `keys`, in one scan."""
     estimates = [Estimate(_with_step_shares(first, rows)) for first in averages]
     precisions = {
         i: Precision(e) for i, e in enumerate(estimates) if e.averages.cell_weight.any()
@@ -49,7 +41,7 @@ def steady_estimates(
     windows = {
         i: found
         for i, precision in precisions.items()
-        if (found := _windows(rows, keys, precision, spreads[i]))
+        if (found := _windows(rows, keys, precision))
     }
     wanted = [
         Moves(averages[i].cells.axes, w.moves[0], w.moves[1], w.targets)
@@ -87,12 +79,10 @@ def _with_step_shares(averages: Averages, rows: Sample) -> Averages:
     return replace(averages, given_shares=shares)
 
 
-def _windows(
-    part: Sample, keys: np.ndarray, precision: Precision, spread: float
-) -> Windows | None:
+def _windows(part: Sample, keys: np.ndarray, precision: Precision) -> Windows | None:
     """Windows for an estimate, unless the noise that they could remove is small."""
     averages = precision.published.averages
-    term, is_precise = averages.cells.axes, precision.is_small(spread)
+    term, is_precise = averages.cells.axes, precision.is_small()
     if is_precise and not averages.has_gaps:
         return None
     counts = averages.on_grid.n_rows.astype(np.intp)
@@ -100,7 +90,7 @@ def _windows(
     if not has_hubs(term):
         size = size if averages.is_pair else curve_size(term[0], counts, part.weights)
         is_thin = is_worth(averages.cell_rows, size)
-        is_precise = is_precise or precision.is_small(spread, is_thin)
+        is_precise = is_precise or precision.is_small(is_thin)
     if is_precise and not averages.has_gaps:
         return None
     size = min(size, _GAP_ROWS) if is_precise else size

@@ -128,10 +128,8 @@ def _average(
         has_line = total(share**2) < 1 / 6
         tilt = ratio(share * apart, (total(share * apart**2) * has_line)[window])
         slopes = total(tilt * local)
-        means, residuals = (
-            means - slopes * centre,
-            residuals - slopes[:, window] * apart,
-        )
+        means = means - slopes * centre
+        residuals = residuals - slopes[:, window] * apart
         leverage, factor = share + tilt * apart, share - tilt * centre[window]
     # A residual understates its row's noise, the more the row pulls the fit to itself.
     power = 1 if len(windows.corners) == 2 else 0.5

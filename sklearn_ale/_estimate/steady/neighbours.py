@@ -91,10 +91,8 @@ def step_shares(axis: Axis, other: Axis, sample: Sample) -> np.ndarray:
     rows = np.flatnonzero((own.bins < fine.n_bins) & (at.bins < other.n_bins))
     weights = sample.weights_or_ones[rows]
     upper = weights * (0 if at.fraction is None else at.fraction[rows])
-    flat, size = (
-        (own.bins * other.n_points + at.point)[rows],
-        fine.n_bins * other.n_points,
-    )
+    flat = (own.bins * other.n_points + at.point)[rows]
+    size = fine.n_bins * other.n_points
     joint = (
         np.bincount(flat, weights - upper, size)
         + np.bincount(flat + 1, upper, size + 1)[:-1]

@@ -27,21 +27,20 @@ class Precision:
         """The same over all outputs, with the doubt about copied cells added."""
         return float(self._doubt(estimate) @ self._shares)
 
-    def is_small(self, spread: float, cells: np.ndarray | bool = True) -> bool:
-        """Whether `cells` add little to predictions whose variance is `spread`."""
+    def is_small(self, cells: np.ndarray | bool = True) -> bool:
+        """Whether `cells` add little noise, beside the spread of the predictions."""
         averages, doubt = self.published.averages, self._doubt(self.published, cells)
         doubt = doubt * (self._shares > 0)
         ends = np.flatnonzero(self._shares)[[0, -1]]
         at_ends = 0 if averages.is_pair else doubt[ends].max()
         shares = doubt @ self._shares / _PRECISE**2, at_ends / _PRECISE_AT_ENDS**2
-        return max(shares) <= spread or doubt.max() <= averages.tally.rounding**2
+        tally = averages.tally
+        return max(shares) <= tally.spread or doubt.max() <= tally.rounding**2
 
     def _doubt(self, estimate: Estimate, cells: np.ndarray | bool = True) -> np.ndarray:
         """The variance at each point, summed over the outputs."""
-        averages, errors = (
-            estimate.averages,
-            point_errors(estimate, self._errors * cells),
-        )
+        averages = estimate.averages
+        errors = point_errors(estimate, self._errors * cells)
         is_empty = averages.cell_weight == 0
         if averages.is_pair and is_empty.any():
             # What was copied into an empty cell may not belong there, and the cell may

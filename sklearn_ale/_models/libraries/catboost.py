@@ -84,10 +84,8 @@ class CatBoost(Adapter):
             )
         scale, bias = model.get_scale_and_bias()
         loss = model.get_all_params()["loss_function"].partition(":")[0]
-        forest, link = (
-            _collect(trees, scale),
-            pick_link(source, _LINKS.get(loss), model),
-        )
+        forest = _collect(trees, scale)
+        link = pick_link(source, _LINKS.get(loss), model)
         offset = np.zeros(forest.values.shape[1]) + bias
         return forest.finish(0, offset, link, InputEncoder(np.float32))
 

@@ -219,10 +219,8 @@ def _levels(ensemble: dict[str, Any], example: Table) -> dict[int, Any]:
 
 
 def _names(stored: dict[str, Any], in_pandas: Any) -> list[str]:
-    text, offsets = (
-        np.asarray(stored["values"]).astype(np.uint8).tobytes(),
-        stored["offsets"],
-    )
+    text = np.asarray(stored["values"]).astype(np.uint8).tobytes()
+    offsets = stored["offsets"]
     if in_pandas is None or text.isascii():
         return [text[a:b].decode() for a, b in pairwise(offsets)]
     # From pandas it may count letters but store bytes, which garbles such names. The

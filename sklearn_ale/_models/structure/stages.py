@@ -64,10 +64,8 @@ class Network(Stage):
         if weights.shape == (1, 1):  # BLAS is slow on a single strided column
             return np.multiply(values, weights[0, 0], out=out)
         if len(weights) == 1:  # an outer product gets its fast routine only if padded
-            values, weights = (
-                values.repeat(2, axis=1),
-                np.vstack([weights, 0 * weights]),
-            )
+            values = values.repeat(2, axis=1)
+            weights = np.vstack([weights, 0 * weights])
         return np.matmul(values, weights, out=out)
 
     def finish(self, state: np.ndarray) -> np.ndarray:

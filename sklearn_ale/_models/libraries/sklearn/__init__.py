@@ -51,10 +51,8 @@ class Sklearn(Adapter):
     def settle(self, model: Any) -> Any:
         name = exact_name(model)
         if name.startswith("HistGradientBoosting"):
-            model.max_iter, model.early_stopping = (
-                model.n_iter_,
-                model.do_early_stopping_,
-            )
+            model.max_iter = model.n_iter_
+            model.early_stopping = model.do_early_stopping_
             model.n_iter_no_change = NEVER_STOP
         elif name.startswith("GradientBoosting") and model.n_iter_no_change:
             model.n_estimators, model.n_iter_no_change = model.n_estimators_, NEVER_STOP
