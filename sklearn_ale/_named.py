@@ -1,6 +1,7 @@
 """Several models that are explained side by side, from a dict of them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 
 def is_cv_results(estimator: object) -> bool:
@@ -17,6 +18,11 @@ def named_models(estimator: object) -> dict[str, object] | None:
     if not estimator:
         raise ValueError("The dict of models is empty. Pass at least one fitted model.")
     return {str(name): model for name, model in estimator.items()}
+
+
+def reusable(argument: Any) -> Any:
+    """An iterator would be used up by the first of several calls."""
+    return list(argument) if isinstance(argument, Iterator) else argument
 
 
 def check_comparable(outputs: Mapping[str, tuple[str, int]]) -> None:

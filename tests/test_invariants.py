@@ -213,3 +213,19 @@ def test_rows_on_an_edge_share_one_prediction():
     ale_decomposition(model, X, rule="aleplot")
     # Once for the curves, and once for their total importance.
     assert model.sizes[2:] == [(6 + 1) * len(X)] * 2
+
+
+def test_equal_rows_with_different_weights_may_come_in_any_order():
+    rng = np.random.default_rng(2)
+    X, weights = np.tile(correlated(400, 3), (3, 1)), rng.exponential(size=1200)
+    found = [
+        ale(
+            lambda X: X.prod(axis=1),
+            X[rows],
+            0,
+            sample_weight=weights[rows],
+            confidence_level=0.9,
+        )
+        for rows in (np.arange(1200), rng.permutation(1200))
+    ]
+    assert_same(*found, keys=("average", "upper", "total"))

@@ -56,8 +56,8 @@ def draw(**band):
 # Would another training sample give this curve?
 # ----------------------------------------------
 # The forest is refitted on 100 bootstrap samples. Each refit is explained on the
-# original rows and one grid, and the band runs from their 2.5th to their 97.5th
-# percentile.
+# original rows and one grid, and their spread gives a 95% band around the forest's
+# own curve.
 draw(y=y, n_refits=100, random_state=0)
 
 # %%

@@ -20,13 +20,18 @@ from .tally import Tally, ratio, sum_by
 
 # The fewest and the most blocks, and about how many sums an effect may take. The noise
 # is a mean over the grid, and so needs fewer blocks than a band does.
-_FOR_NOISE, _FOR_BAND = (8, 32, 2**13), (32, N_BLOCKS, 2**17)
+_FOR_NOISE, _FOR_BAND = (8, 32, 2**13), (32, N_BLOCKS, 2**15)
+# So many outputs or groups count as one, so that each has the blocks it has alone.
+_FREE_COPIES = 8
 
 
 def count_blocks(term: Term, n_copies: int, for_band: bool) -> int:
     """A power of two. `n_copies` is how many sums each bin needs, as for outputs."""
     fewest, most, n_sums = _FOR_BAND if for_band else _FOR_NOISE
-    affordable = n_sums // (n_copies * prod(axis.outside_bin + 1 for axis in term))
+    n_bins = prod(axis.outside_bin + 1 for axis in term)
+    if len(term) == 1:  # even a long curve is small beside a pair
+        n_bins = min(n_bins, 256)
+    affordable = n_sums // (n_bins * -(-n_copies // _FREE_COPIES))
     return min(max(1 << affordable.bit_length() >> 1, fewest), most)
 
 
@@ -154,7 +159,10 @@ def _unseen_variance(averages: Averages, weights: np.ndarray) -> np.ndarray:
     if not is_lone.any() or averages.cell_std.max() <= averages.tally.rounding / 100:
         return np.zeros_like(averages.cell_std)
     variance = ratio(averages.cell_std**2, has_spread * (1 - concentration))
-    return is_lone * (variance @ averages.cells.nearest(has_spread, is_lone).T)
+    nearby = variance @ averages.cells.nearest(has_spread, is_lone).T
+    # Several rows may share a block by chance, and their own spread still counts.
+    within = ratio(averages.cell_std**2, averages.cell_rows - 1)
+    return is_lone * np.maximum(nearby, within)
 
 
 def _degrees_of_freedom(weights: np.ndarray) -> float:

@@ -63,6 +63,8 @@ class Scan:
             return list(map(Estimate, averages))
         rows, keys = self.rows(fold, group), self.plan.row_keys()
         keys = keys if rows.ids is None else keys[rows.ids]
+        if rows.weights is not None:  # equal rows then go by weight, and not by place
+            keys = keys + 1e-12 * rows.weights / rows.weights.max(initial=1e-300)
         return steady_estimates(self.scanner, rows, keys, averages)
 
 

@@ -80,6 +80,7 @@ class Canvas(Artist):
         self.labels: list[str] = []  # the axis labels that we wrote
         self.legend: dict[str, Any] = {}
         self.has_own_legend = False
+        self.legend_room = 0.0  # the inches that our figure has grown for its legend
         self.drawn_legends: dict[bool, Legend] = {}  # by whether it is the shared one
         self.effect_range = (np.inf, -np.inf)
         self.side: Any = None  # the strip for missing values, or for shares of levels

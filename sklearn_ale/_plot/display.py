@@ -16,7 +16,7 @@ from .._explain.options import Options, check_choice
 from .._explain.plan import Plan, make_plan
 from .._explain.selection import Selection, select
 from .._explain.study import Study, make_study
-from .._named import check_comparable, named_models
+from .._named import check_comparable, named_models, reusable
 from .._outline import explain
 from .._result.bunch import ALEResult, is_pair, key_of, overall, strength, upgraded
 from .._result.tidy import tidy_frame
@@ -202,7 +202,9 @@ class ALEDisplay:
         >>> ALEDisplay.from_estimator(model, X, [2, 3]).lines_.shape
         (1, 2, 3)
         """
-        options, drawing = Options.among(locals()), drawing_options(locals())
+        given = {key: reusable(value) for key, value in locals().items()}
+        options, drawing = Options.among(given), drawing_options(given)
+        features = given["features"]
         _check_drawing(n_cols, pair_kind, max_features, shared_range)
         named = named_models(estimator)
         studies = {
@@ -418,6 +420,7 @@ class ALEDisplay:
                 ratios,
                 reference,
                 _OVERVIEW_LEVELS if is_brief else MAX_LEVELS_SHOWN,
+                every + [c for extra in curves.values() for c in extra],
             )
             panels.append(
                 [p for e in effects if key_of(e) in order for p in maker.panels(e)]

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from itertools import groupby
 from operator import itemgetter
+from typing import cast
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 
 from .canvas import Canvas, Drawn, Style
@@ -65,12 +67,16 @@ def draw_panels(
 
 def _write_below(ax: Axes, note: str, legend: Legend | None) -> None:
     """matplotlib has one place below the panels, so a note heads any legend there."""
-    figure = ax.figure
+    figure = cast(Figure, ax.figure)
     note = note or figure.get_supxlabel()
     if legend is not None:
         legend.set_title(note)
         legend.get_title().set(fontsize="small", color=GREY, **PLAIN)
         note = ""
+        # The figure grows with its legend, so that the panels keep their height.
+        room, canvas = legend.get_window_extent().height / figure.dpi, Canvas.of(ax)
+        figure.set_figheight(figure.get_figheight() + room - canvas.legend_room)
+        canvas.legend_room = room
     if note or figure.get_supxlabel():
         figure.supxlabel(note, fontsize="small", color=GREY, **PLAIN)
 

@@ -100,7 +100,7 @@ def new_axes(
 ) -> list[Axes]:
     n_rows, cells = _pack(panels, n_cols)
     legends = max(map(_legend_height, panels))
-    width, height = _PANEL_WIDTH * n_cols, _PANEL_HEIGHT * n_rows + 0.3
+    width, height = _PANEL_WIDTH * n_cols, _PANEL_HEIGHT * n_rows + 0.1
     if n_rows == 1:
         width, height = _LONE_PANEL if len(panels) == 1 else (width, height + 0.2)
         height = max(height, 1.15 * max(map(_height, panels)))
@@ -115,7 +115,7 @@ def new_axes(
 
 def _legend_height(panel: Panel) -> float:
     if isinstance(panel, CurvePanel) and panel.own_legend is not None:
-        return 0.15 * min(len(panel.series), 5)
+        return 0.16 * min(sum(1 + len(s.label) // 32 for s in panel.series), 12)
     return 0
 
 

@@ -49,6 +49,8 @@ class PanelMaker:
     ratios: bool = False
     reference: object = None
     max_levels: int = MAX_LEVELS_SHOWN
+    # The effects of all models. The first that fits orders the levels of every map.
+    peers: Sequence[ALEResult] = ()
 
     def panels(self, effect: ALEResult) -> list[Panel]:
         outputs = choose_outputs(effect, self.target)
@@ -106,20 +108,23 @@ class PanelMaker:
     ) -> Grid:
         """A pair's levels are in the order of their curve, if that is at hand."""
         grid = Grid.of(effect, dimension)
-        if grid.is_categorical:
-            curves = (c for c in (effect, *self.curves) if key_of(c) == grid.name)
-            levels = label_keys(grid.values)
-            curve = next(
-                (c for c in curves if label_keys(c.grid_values[0]) == levels), None
-            )
-            if curve is None:  # then by how the surface changes along the other axis
-                surface = np.moveaxis(outputs[0].of(effect.average), dimension, 0)
-                sizes = np.nan_to_num(surface) @ np.linspace(-1, 1, surface.shape[1])
-            else:
-                sizes = outputs[0].of(curve.average)
-            grid.shown = level_order(
-                grid, None if effect.is_ordered[dimension] else sizes, self.max_levels
-            )
+        if not grid.is_categorical:
+            return grid
+        sources = [(effect, dimension)]
+        if is_pair(effect):
+            others = *self.peers, *self.curves
+            curves = [(c, 0) for c in others if key_of(c) == grid.name]
+            maps = [(m, dimension) for m in others if key_of(m) == key_of(effect)]
+            sources = curves + maps + sources
+        levels = label_keys(grid.values)
+        source, at = next(
+            s for s in sources if label_keys(s[0].grid_values[s[1]]) == levels
+        )
+        sizes = np.moveaxis(outputs[0].of(source.average), at, 0)
+        if is_pair(source):  # then by how the surface changes along the other axis
+            sizes = np.nan_to_num(sizes) @ np.linspace(-1, 1, sizes.shape[1])
+        is_ordered = effect.is_ordered[dimension]
+        grid.shown = level_order(grid, None if is_ordered else sizes, self.max_levels)
         return grid
 
     def _reference(self, name: str) -> object:

@@ -61,15 +61,17 @@ def value_at(effect: ALEResult, values: np.ndarray, reference: object) -> np.nda
 def _band(effect: ALEResult, reference: object) -> tuple[np.ndarray, np.ndarray]:
     """The limits of the curve less its reference, and those of its unplaced values."""
     zero = value_at(effect, effect.average, reference)
-    if reference is None or "errors" not in effect:
-        beside = [unplaced(effect, "_lower"), unplaced(effect, "_upper")]
-        return np.array([effect.lower, effect.upper]) - zero, np.array(beside) - zero
-    of_zero = value_at(effect, effect.errors, reference)
-    how = effect.degrees_of_freedom, effect.confidence_level
-    return (
-        limits(effect.average - zero, effect.errors - of_zero, *how),
-        limits(unplaced(effect) - zero, effect.missing_errors - of_zero, *how),
-    )
+    on_grid = np.array([effect.lower, effect.upper]) - zero
+    beside = np.array([unplaced(effect, "_lower"), unplaced(effect, "_upper")]) - zero
+    # Results of earlier releases may lack the errors, and their limits only move.
+    if reference is not None and "errors" in effect:
+        of_zero = value_at(effect, effect.errors, reference)
+        how = effect.degrees_of_freedom, effect.confidence_level
+        on_grid = limits(effect.average - zero, effect.errors - of_zero, *how)
+        if "missing_errors" in effect:
+            errors = effect.missing_errors - of_zero
+            beside = limits(unplaced(effect) - zero, errors, *how)
+    return on_grid, beside
 
 
 def make_series(

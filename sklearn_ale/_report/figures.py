@@ -2,6 +2,7 @@
 
 import base64
 import io
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -19,6 +20,8 @@ from .._result.bunch import ALEResult, updated, without
 _LEVELS, _SHRINK = 16, 0.8
 # Text stays text, which is small and sharp. The salt makes two reports the same.
 _SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "sklearn-ale"}
+# Styles are global, so two reports at once would restore each other's.
+_style_lock = threading.Lock()
 
 
 class Picture(NamedTuple):
@@ -63,7 +66,7 @@ def pair_pictures(pair: ALEResult, curves: Sequence[ALEResult]) -> Iterator[Pict
 def _pictures(caption: str, by_model: Sequence[Sequence[Panel]]) -> Iterator[Picture]:
     """A picture for each output, in which the models overlay."""
     for panels in zip(*by_model, strict=True):
-        with style.context(["default", _SVG]):  # the page has a look of its own
+        with _style_lock, style.context(["default", _SVG]):  # the page's own look
             content = base64.b64encode(_svg(panels)).decode()
         yield Picture(caption, f"data:image/svg+xml;base64,{content}")
 

@@ -16,7 +16,7 @@ from .._ale import accumulated_local_effects
 from .._data.frames import as_table
 from .._data.sample import check_weights
 from .._decomposition import ALEDecomposition, ale_decomposition
-from .._named import check_comparable, is_cv_results, named_models
+from .._named import check_comparable, is_cv_results, named_models, reusable
 from .._result.bunch import is_pair
 from .._targets import find_target
 from .._typing import Keywords, Seed
@@ -63,8 +63,8 @@ def ale_report(
     Parameters
     ----------
     estimator : estimator, callable or dict
-        As in :func:`accumulated_local_effects`, or a dict from names to such models, to
-        compare them.
+        A fitted model, as in :func:`accumulated_local_effects`, or a dict from names to
+        such models, to compare them.
     X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
         The rows to explain. The page holds none of them.
     y : array-like, default=None
@@ -116,6 +116,7 @@ def ale_report(
             "For the result of cross_validate, use ALEDisplay.from_cv_results."
         )
     models = named_models(estimator) or {"model": estimator}
+    features, feature_names = reusable(features), reusable(feature_names)
     table = as_table(X)
     _check_effects(features, pairs, table.names or [])
     n_rows, n_columns = table.n_rows, table.n_columns
@@ -130,7 +131,7 @@ def ale_report(
         X=X,
         target=target,
         sample_weight=sample_weight,
-        categorical_features=categorical_features,
+        categorical_features=reusable(categorical_features),
         one_hot=one_hot,
         rule=rule,
         y=y,

@@ -74,20 +74,20 @@ def with_band(
         keys |= {"errors": errors.on_grid, "missing_errors": errors.unplaced}
         keys["degrees_of_freedom"] = float(freedom)
     along, squares = _split_errors(effect, errors)
+    quantile = _quantile(freedom, level)
+    p_value, critical = _test_of_flatness(size**2, squares, effect.rounding, level)
+    noise = squares.mean(axis=0)
+    margin = quantile * squares.std(axis=0) if critical is None else critical - noise
+    reach = quantile * np.sqrt((along**2).mean(axis=0))
     for suffix, beside, importance in zip(
         ("_lower", "_upper"),
         limits(unplaced(effect), errors.unplaced, freedom, level),
-        _importance_limits(effect.importance, size, along, squares, freedom, level),
+        _importance_limits(effect.importance, size**2 - noise, reach, margin.clip(0)),
         strict=True,
     ):
         keys |= unplaced_keys(beside, suffix) | {f"importance{suffix}": importance}
-    if kind == "refits":
-        # If the effect were flat, it would be noise like that by which refits differ.
-        n_larger = np.count_nonzero(
-            squares.sum(axis=1) >= size @ size - effect.rounding**2
-        )
-        keys["p_value"] = (1 + n_larger) / (1 + len(squares))
-    return updated(effect, **keys)
+    # With the model fixed, or from a few folds, it would be no test of significance.
+    return updated(effect, **keys | ({"p_value": p_value} if kind == "refits" else {}))
 
 
 def _quantile(freedom: float, level: float | None) -> float:
@@ -113,28 +113,34 @@ def _split_errors(effect: ALEResult, errors: Errors) -> tuple[np.ndarray, np.nda
     return covariance / np.where(size > 0, size, np.inf), flat**2 @ shares
 
 
-def _importance_limits(
-    importance: np.ndarray,
-    size: np.ndarray,
-    along: np.ndarray,
-    squares: np.ndarray,
-    freedom: float,
-    level: float | None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The lower limit is the least importance that errors could have raised to `size`.
+def _test_of_flatness(
+    variance: np.ndarray, squares: np.ndarray, rounding: float, level: float | None
+) -> tuple[float, np.ndarray | None]:
+    """A flat effect would be noise like its errors, whose variances are `squares`.
 
-    An importance t is seen as ``t**2 + 2 t along + squares``. The quantiles of the last
-    two terms are added in quadrature. So the limit is zero just when errors alone could
-    give `size`, which is what the p-value tests.
+    Several outputs are tested by the largest ratio to their noise. Returns the p-value
+    and each output's critical variance, or None if too few replicates reach the level.
     """
-    quantile, noise = _quantile(freedom, level), squares.mean(axis=0)
-    reach = quantile * np.sqrt((along**2).mean(axis=0))
-    margin = quantile * squares.std(axis=0)
-    if level is not None and (1 - level) * (len(squares) + 1) >= 1:
-        margin = (np.quantile(squares, level, axis=0, method="weibull") - noise).clip(0)
-    excess = (size**2 - noise).clip(0)
+    floor = rounding**2 + np.finfo(float).tiny
+    noise, n_draws = squares.mean(axis=0) + floor, len(squares) + 1
+    largest = ((squares + floor) / noise).max(axis=1)
+    is_as_large = (largest[:, None] * noise >= variance).all(axis=1)
+    p_value = (1 + np.count_nonzero(is_as_large)) / n_draws
+    n_beyond = 0 if level is None else int((1 - level) * n_draws + 1e-9)
+    return p_value, np.sort(largest)[-n_beyond] * noise if n_beyond else None
+
+
+def _importance_limits(
+    importance: np.ndarray, excess: np.ndarray, reach: np.ndarray, margin: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The lower limit is the least importance that errors could have raised this far.
+
+    `excess` is the effect's variance less the mean noise. For an importance t, it is
+    off by up to ``2 t reach`` through errors along the effect, and up to `margin`
+    through the noise. We add those in quadrature, and solve for t.
+    """
+    excess = excess.clip(0)
     root = np.hypot(2 * reach * np.sqrt(excess + reach**2), margin)
     lower = np.sqrt((excess + 2 * reach**2 - root).clip(0))
-    return np.minimum(lower, importance), np.maximum(
-        importance, np.sqrt(excess)
-    ) + reach
+    upper = np.maximum(importance, np.sqrt(excess)) + reach
+    return np.minimum(lower, importance), upper

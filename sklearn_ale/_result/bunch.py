@@ -125,7 +125,6 @@ def upgraded(stored: Bunch) -> ALEResult:
     if "replicates" in stored and "errors" not in stored and n_features == 1:
         replicates = np.ma.masked_invalid(stored.replicates)
         keys["errors"] = (replicates - replicates.mean(axis=0)).filled(np.nan)
-        keys["missing_errors"] = np.full((*replicates.shape[:2], 3), np.nan)
         keys["degrees_of_freedom"] = len(replicates) - 1.0
     return ALEResult(**defaults | keys)
 

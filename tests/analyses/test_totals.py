@@ -96,3 +96,16 @@ def test_regions_leave_totals_as_they_are():
     plain, regional = (ale(interacting, X, "a", by=by) for by in (None, "auto"))
     assert regional.regions
     assert_allclose(regional.total, plain.total)
+
+
+@pytest.mark.parametrize(
+    ("slope", "truth"),
+    [
+        (lambda X: X[:, 1:4].prod(axis=1), 27**-0.5),
+        (lambda X: np.sign(X[:, 1] * X[:, 2]), 1),
+        (lambda X: np.sign(X[:, 1] - X[:, 2]), 1),
+    ],
+)
+def test_slopes_that_vary_with_several_features_at_once(slope, truth):
+    total = ale(lambda X: X[:, 0] * slope(X), U[:, :5], 0).total
+    assert_allclose(total, truth / np.sqrt(3), rtol=0.15)

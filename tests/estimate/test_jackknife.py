@@ -183,3 +183,19 @@ def test_importance_and_the_missing_effect_are_covered():
 def test_options_that_would_do_nothing_are_refused(options, words):
     with pytest.raises(ValueError, match=words):
         ale(lambda X: X[:, 0], correlated(), 0, **options)
+
+
+def test_rows_that_share_a_block_by_chance_keep_their_spread():
+    """Only the last interval's two rows disagree, and they are in one block."""
+    X = np.column_stack([np.arange(12.0), np.arange(12) == 11])
+    result = ale(
+        lambda X: X[:, 0] * X[:, 1],
+        X,
+        0,
+        custom_values={0: [0, 5, 9, 11]},
+        clusters=np.minimum(np.arange(12), 10),
+        confidence_level=0.9,
+        center="first",
+        rule="aleplot",
+    )
+    assert_allclose(np.sqrt(np.mean(result.errors[:, 0, -1] ** 2)), stats.sem([0, 2]))

@@ -243,3 +243,19 @@ def test_a_hidden_panel_a_title_a_legend_and_a_note_all_fit():
     parts = title, display.legend_, display.axes_[0, 0], display.axes_[0, 2]
     for first, second in combinations(parts, 2):
         assert not first.get_tightbbox().overlaps(second.get_tightbbox())
+
+
+def test_the_maps_of_two_models_have_their_levels_in_one_order():
+    models = {"up": interacting, "down": lambda X: -interacting(X)}
+    first, second = draw(models, FRAME, iter([("a", "colour")])).axes_[0]
+    assert ticks(first) == ticks(second)
+
+
+def test_a_long_legend_takes_no_room_from_its_panel():
+    heights = []
+    for n_groups in (2, 20):
+        labels = [f"a group with the number {i % n_groups}" for i in range(len(X))]
+        display = draw(lambda X: X[:, 0], X, [0], by=labels)
+        display.figure_.draw_without_rendering()
+        heights.append(display.axes_[0, 0].bbox.height)
+    assert_allclose(*heights, rtol=0.05)

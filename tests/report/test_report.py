@@ -1,6 +1,7 @@
 import html
 import pickle
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib
 import numpy as np
@@ -110,3 +111,15 @@ def test_bad_options_are_refused_before_the_work(options, message):
     with pytest.raises(ValueError, match=message):
         ale_report(model, X, **options)
     assert sum(model.sizes) < 100
+
+
+def test_reports_in_two_threads_leave_the_style_as_it_was():
+    def report(_):
+        return ale_report(
+            champion, X.head(200), features=iter(["age", "town"]), pairs=0
+        )
+
+    with matplotlib.rc_context({"lines.linewidth": 7}), ThreadPoolExecutor(2) as pool:
+        first, *others = pool.map(report, range(4))
+        assert matplotlib.rcParams["lines.linewidth"] == 7
+    assert all(other.html() == first.html() for other in others)

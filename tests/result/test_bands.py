@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import LassoCV, LinearRegression
+from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression
 from sklearn.model_selection import cross_validate
 
 from sklearn_ale import ALEDisplay, ale_decomposition
@@ -83,3 +83,16 @@ def test_folds_have_a_band_wherever_two_have_rows_and_say_so():
     assert result.band_description.endswith("5 folds, where two or more have rows")
     spread = np.where(n_reaching > 1, np.nanstd(result.replicates, axis=0), np.nan)
     assert_allclose(result.upper - result.average, spread)
+
+
+@pytest.mark.parametrize(("n_refits", "level"), [(39, 0.95), (9, 0.9)])
+def test_they_agree_over_several_classes_too(n_refits, level):
+    y = np.digitize(Y, [-0.8, 0, 0.8])
+    options = {"n_refits": n_refits, "confidence_level": level, "random_state": 0}
+    model = LogisticRegression().fit(X, y)
+    ranking = ale_decomposition(
+        model, X, y=y, rule="aleplot", grid_resolution=6, **options
+    ).importances
+    is_real = ranking["p_value"] <= 1.0001 - level
+    assert ((ranking["importance_lower"] > 0) == is_real).all()
+    assert 0 < is_real.sum() < 12

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn_ale import ALEDisplay
 
 
-@pytest.fixture(scope="module", params=[1, 2])
+@pytest.fixture(scope="module", params=[1, 2, 3])
 def stored(request):
     return load(request.param)
 
@@ -67,8 +67,24 @@ def test_a_result_draws_all_that_it_holds(stored, name, words):
     assert any(words in text.get_text() for text in display.legend_.get_texts())
 
 
-def test_regions_dummies_and_cycles_predict_and_draw():
-    stored = load(2)
+@pytest.mark.parametrize("name", ["refits", "folds"])
+def test_a_band_of_replicates_vanishes_at_its_reference(stored, name):
+    result = stored["results"][name]
+    x = result.grid_values[0][2]
+    band = ALEDisplay([result]).plot(reference=x).bands_[0, 0].get_paths()[0].vertices
+    assert_allclose(band[band[:, 0] == x, 1], 0, atol=1e-12)
+    assert np.ptp(band[band[:, 0] == result.grid_values[0][1], 1]) > 0
+
+
+def test_a_report_has_its_page_and_its_numbers():
+    stored = load(3)
+    assert "driven most by x0" in stored["report"].html()
+    assert stored["report"].decompositions["model"].predict(stored["array"]).std() > 0
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_regions_dummies_and_cycles_predict_and_draw(version):
+    stored = load(version)
     regions = stored["decompositions"]["regions"]
     X = pd.get_dummies(rows_of(stored, "regions"), columns=["colour"])
     assert_allclose(regions.predict(X), stored["predictions"]["regions"], atol=1e-12)

@@ -3,15 +3,16 @@
 The variance of the rows' curves is a quadratic form in the covariance of their steps.
 No row takes more than one step, so that covariance is never seen. But the local effects
 of each step can be regressed on the other features, and the covariance of two steps is
-then that of their fitted values. Different steps have independent rows, so this series
-estimator is unbiased however many functions of the other features it takes.
+then that of their fitted values. Different steps have independent rows, so further
+terms add noise but no bias. What the terms do not span is missed, and the result tends
+to be too low.
 """
 
 from collections.abc import Sequence
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..._data.column import Column, as_numbers, commonest
 from ..._data.sample import Sample
@@ -21,9 +22,11 @@ from .local import LocalEffects
 
 # The levels of a feature that get a score, and that a regression tells apart.
 _SCORED_LEVELS, _LEVELS = 12, 32
-# How many scores enter linearly, how many of those are fitted first, how many enter in
-# products of two, and how many features get a whole basis.
-_N_LINEAR, _N_LEADING, _N_MULTIPLIED, _N_CURVED = 32, 3, 3, 3
+# How many scores enter linearly, and how many of those are fitted first.
+_N_LINEAR, _N_LEADING = 32, 3
+# How many factors each of two screenings gives, how many of their products enter, and
+# how many features get a whole basis.
+_N_FACTORS, _N_PRODUCTS, _N_CURVED = 4, 8, 3
 _N_COSINES, _ROWS_PER_TERM = 8, 8
 
 
@@ -44,7 +47,7 @@ class Covariates:
     """All features that another one may interact with, on a few weighted rows."""
 
     def __init__(self, features: Sequence[Feature], rows: Sample) -> None:
-        shares = rows.weights_or_ones / rows.weights_or_ones.sum()
+        self.shares = shares = rows.weights_or_ones / rows.weights_or_ones.sum()
         self.features = [_covariate(f.name, f.read(rows), shares) for f in features]
         sizes = [len(feature.scores) for feature in self.features]
         # The number and the name of the feature behind each score.
@@ -127,11 +130,16 @@ def _explained_covariance(
     for i, term in enumerate(basis[:_N_LEADING]):
         leading[..., i] = steps.mean(residuals * term)
         residuals = residuals - leading[:, steps.number, i] * term
-    further = [first * second for first, second in combinations(factor_scores, 2)]
+    products = _products(steps, residuals, factor_scores)
     likely = [
         covariates.features[i]
         for i in np.unique(covariates.owner[np.r_[linear, factors]])
     ]
+    # A slope may be any function of a product, or of a blend of the leading terms.
+    for values in (*products[:1], *_blend(leading, basis)):
+        by_row = np.bincount(steps.rows, values, covariates.scores.shape[1])
+        likely.append(_covariate("", Column(by_row, None), covariates.shares))
+    further = list(products)
     for feature in _curved(steps, residuals, likely):
         further += _whole_basis(steps, feature)
     kept = np.reshape(further[: max(n_terms - len(basis), 0)], (-1, len(steps.rows)))
@@ -185,7 +193,27 @@ def _screen(
         np.float32
     )
     wide = others[_best(slopes[others] ** 2)]
-    return linear[:_N_LINEAR], np.union1d(linear[:_N_MULTIPLIED], wide[:_N_MULTIPLIED])
+    return linear[:_N_LINEAR], pd.unique(np.r_[wide[:_N_FACTORS], linear[:_N_FACTORS]])
+
+
+def _products(steps: _Steps, residuals: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """The products of two factors, or of the first three, that explain most."""
+    if len(factors) < 2:
+        return factors[:0]
+    first, second = np.triu_indices(len(factors), 1)
+    products = np.vstack([factors[first] * factors[second], factors[:3].prod(axis=0)])
+    gains = [steps.mean(products * output) ** 2 @ steps.sizes for output in residuals]
+    return products[_best(np.sum(gains, axis=0))[:_N_PRODUCTS]]
+
+
+def _blend(slopes: np.ndarray, terms: np.ndarray) -> list[np.ndarray]:
+    """Several terms, weighted by the first principal direction of their slopes."""
+    if slopes.shape[2] < 2:
+        return []
+    direction = np.linalg.svd(slopes.reshape(-1, slopes.shape[2]), full_matrices=False)[
+        2
+    ][0].round(3)
+    return [direction * np.sign(direction[0] or 1) @ terms[: len(direction)]]
 
 
 def _curved(
