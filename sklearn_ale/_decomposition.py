@@ -1,7 +1,5 @@
 """Many effects from one pass, as an additive account of the model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any

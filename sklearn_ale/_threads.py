@@ -6,21 +6,18 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import lru_cache
-from typing import TypeVar
 
 import joblib
 from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 # A job of fewer rows is too short to search for the pools of threads.
 _MANY_ROWS = 5_000
 _blas_lock = threading.Lock()
 
 
 @contextmanager
-def sharing_cores(
+def sharing_cores[Item, Result](
     function: Callable[[Item], Result], n_threads: int
 ) -> Iterator[Callable[[Item], Result]]:
     """Give `function` as one of `n_threads` should call it, on its share of cores."""
@@ -39,9 +36,9 @@ def sharing_cores(
         yield task
 
 
-def in_threads(
+def in_threads[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """`map` for our own short tasks, which joblib would poll only every 10 ms."""
     with (
         sharing_cores(function, n_threads) as task,

@@ -159,3 +159,9 @@ def bike_model():
     X = bike.loc[:, "season":"windspeed"].drop(columns="atemp")
     model = HistGradientBoostingRegressor(max_iter=200, random_state=0)
     return model.fit(X, bike["cnt"]), X
+
+
+def catboost(kind, *arguments, **options):
+    """A quiet CatBoost model. The test skips on a Python that has no build of it."""
+    model = getattr(pytest.importorskip("catboost"), f"CatBoost{kind}")
+    return model(*arguments, verbose=0, allow_writing_files=False, **options)

@@ -1,7 +1,5 @@
 """One column of any container, as plain NumPy."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """Tables over data frames, and the choice of a table for any `X`."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The rows that count, with their weights and labels."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

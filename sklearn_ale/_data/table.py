@@ -5,8 +5,6 @@ new cells come from a *donor*, a small table of the same kind, so the model sees
 container and the dtypes that it was given.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property

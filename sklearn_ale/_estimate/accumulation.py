@@ -1,7 +1,5 @@
 """The ALE estimator: average per cell, accumulate, remove lower orders, centre."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple

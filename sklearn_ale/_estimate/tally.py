@@ -3,8 +3,6 @@
 Rows are on the last axis of every array here, and bins after the reduction.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -43,7 +43,7 @@ def reads_as_numbers(response: Response, sample: Sample, index: int) -> bool:
         respelt = _predict(response, table, index, np.array(texts))
         # pandas' parser may then round the last digit otherwise.
         return np.allclose(respelt, response.raw(table.copy_native()), 1e-11, 0, True)
-    except (ValueError, LookupError, TypeError):  # that is how it meets unknown labels
+    except ValueError, LookupError, TypeError:  # that is how it meets unknown labels
         return False
 
 
@@ -77,7 +77,7 @@ def takes_infinity(response: Response, sample: Sample, feature: Feature) -> bool
     rows = sample.distinctly_labelled(rows[subsample(len(rows), _TRIED_ROWS).rows])
     try:
         return bool(np.isfinite(response(sample.take(rows).table.copy_native())).all())
-    except (ValueError, OverflowError):  # as scikit-learn's estimators do
+    except ValueError, OverflowError:  # as scikit-learn's estimators do
         return False
 
 

@@ -47,7 +47,7 @@ def check_sizes(
         for term in terms
     ]
     check_limit(
-        sum(map(mul, sizes, n_copies)) * n_outputs * (1 + n_groups),
+        sum(map(mul, sizes, n_copies, strict=True)) * n_outputs * (1 + n_groups),
         MAX_RESULT_VALUES,
         "The result would hold {} grid values, over all classes, groups and replicates",
         "Ask for fewer effects at a time, or lower grid_resolution.",

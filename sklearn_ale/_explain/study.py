@@ -1,7 +1,5 @@
 """A model, its rows and the options: all that is known before the grids are built."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -6,8 +6,6 @@ Three more bins follow those, for the numbers that no grid holds (`UNPLACED`), a
 last one for rows that are left out.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass, field

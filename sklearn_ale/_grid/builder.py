@@ -148,7 +148,8 @@ class GridBuilder:
             anchor=int(np.argmin(abs(as_numbers(edges) - median))),
             timezone=column.timezone,
             counts_missing=feature.counts_missing,
-            counts_infinite=not self._is_cut(feature) and np.isinf(column.values).any(),
+            counts_infinite=not self._is_cut(feature)
+            and bool(np.isinf(column.values).any()),
             is_discrete=reported is None and ordered.lies_on(edges),
             telling_rows=telling,
         )

@@ -1,7 +1,5 @@
 """Choose the grid values of a numeric column."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Build the axes of categorical columns."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass

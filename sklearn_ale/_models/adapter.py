@@ -1,7 +1,5 @@
 """What we need to know of a library's models."""
 
-from __future__ import annotations
-
 import pkgutil
 from collections.abc import Callable, Sequence
 from importlib import import_module

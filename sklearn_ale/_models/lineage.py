@@ -4,9 +4,6 @@ The same trace tells which columns a model uses, which it treats as categories, 
 which outputs a moved feature can reach.
 """
 
-from __future__ import annotations
-
-from collections import UserList
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -100,8 +97,7 @@ def _selected(positions: pd.Series, key: Any) -> np.ndarray:
     if isinstance(key, slice):
         by_name = isinstance(key.start, str) or isinstance(key.stop, str)
     else:
-        # scikit-learn 1.6 has the remainder in a list that warns when it is read.
-        key = np.atleast_1d(key.data if isinstance(key, UserList) else np.asarray(key))
+        key = np.atleast_1d(key)
         by_name = isinstance(key[0], str)
     return (positions.loc if by_name else positions.iloc)[key].to_numpy()
 

@@ -1,7 +1,5 @@
 """What has been drawn on one axes, so that a later display can join it."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,7 +1,5 @@
 """What a panel shows, as plain data."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -54,7 +54,7 @@ def ale_report(
     random_state: Seed = None,
     n_jobs: int | None = None,
     verbose: int = 0,
-) -> "ALEReport":
+) -> ALEReport:
     """Explain a model on one page, for a reader who has never heard of ALE.
 
     The page has a summary in words, a ranking, a card per feature with its curve,

@@ -55,7 +55,7 @@ class ALEResult(Bunch):
     response_method: str
     center: str
     # These keys exist only if they were asked for.
-    groups: dict[Hashable, "ALEResult"]
+    groups: dict[Hashable, ALEResult]
     band: str
     band_description: str
     confidence_level: float | None

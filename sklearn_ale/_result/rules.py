@@ -40,7 +40,7 @@ class Condition(NamedTuple):
             else np.where(column.missing, self.missing, is_met)
         )
 
-    def opposite(self) -> "Condition":
+    def opposite(self) -> Condition:
         other = {"<": ">=", ">=": "<", "in": "not in", "not in": "in"}[self.operator]
         return self._replace(operator=other, missing=not self.missing)
 

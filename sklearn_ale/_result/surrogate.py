@@ -35,7 +35,9 @@ class Surrogate:
             return known[name, grid]
 
         self.terms = [
-            tuple(map(axis, e.feature_names, e.grid_values, e.is_categorical))
+            tuple(
+                map(axis, e.feature_names, e.grid_values, e.is_categorical, strict=True)
+            )
             for e in self.effects
         ]
 

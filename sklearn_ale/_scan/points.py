@@ -61,7 +61,12 @@ def predict_moves(
     ):
         stops = np.full((len(term), width, len(copies)), -1, dtype=np.int32)
         stops[:, stop, first[rows] + copy_] = points
-        tasks.append((tuple(map(Pinned, term, stops, targets)), keep_rows))
+        tasks.append(
+            (
+                tuple(map(Pinned, term, stops, targets[: len(term)], strict=True)),
+                keep_rows,
+            )
+        )
         picks.append((width, stop, first[rows] + copy_))
     found = scanner.scan(tasks, replace(copies, ids=None))
     return [

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from .._data.sample import Sample
 from .._models.adapter import adapter_for
 from .._models.walk import flatten, walk
-from .._threads import Item, Result, in_threads, pool_size, sharing_cores
+from .._threads import in_threads, pool_size, sharing_cores
 
 # Threads take turns at Python's lock. They gain only if each turn starts work on so
 # many values, as it is otherwise over before another thread has woken up.
@@ -58,7 +58,7 @@ class Workers:
             return min(count, max(joblib.cpu_count() // own, 1))
         return count
 
-    def run(
+    def run[Item, Result](
         self,
         function: Callable[..., Result],
         shared: Sequence[object],
@@ -68,7 +68,7 @@ class Workers:
         load: Callable[[Item], object] = lambda item: item,
         prefer: str = "threads",
         calls_model: bool = True,
-    ) -> Generator[Result, None, None]:
+    ) -> Generator[Result]:
         """``function(*shared, load(item))`` for each item, with results in order.
 
         Items are loaded in this process, and only when their turn comes. `prefer` is
@@ -105,7 +105,7 @@ class Workers:
                 results = stack.enter_context(tqdm(results, "ALE", len(items)))
             yield from results
 
-    def map_columns(
+    def map_columns[Item, Result](
         self,
         sample: Sample,
         function: Callable[[Item], Result],
@@ -147,9 +147,7 @@ def _most_threads(models: list[object]) -> int | str:
     return next((own for own in counts if isinstance(own, str)), None) or max(counts)
 
 
-def _on_joblib(
-    tasks: Iterable[object], count: int, prefer: str
-) -> Generator[Any, None, None]:
+def _on_joblib(tasks: Iterable[object], count: int, prefer: str) -> Generator[Any]:
     backend = get_active_backend(prefer=prefer)[0]
     kind = "generator" if backend.supports_return_generator else "list"
     try:
@@ -161,12 +159,12 @@ def _on_joblib(
         ) from error
 
 
-def _alone(function: Callable[..., Result], *arguments: object) -> Result:
+def _alone[Result](function: Callable[..., Result], *arguments: object) -> Result:
     with threadpool_limits(1):
         return function(*arguments)
 
 
-def _unpacked(function: Callable[..., Result], *arguments: Any) -> Result:
+def _unpacked[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     *packed, item = arguments
     return function(*(_unpickle(own.tobytes()) for own in packed), item)
 

@@ -3,7 +3,6 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 import pytest
-from catboost import CatBoostRegressor
 from lightgbm import LGBMRegressor
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
@@ -21,7 +20,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, Ri
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
-from support import correlated, encoded, interacting, mixed_frame
+from support import catboost, correlated, encoded, interacting, mixed_frame
 from xgboost import XGBRegressor
 
 from sklearn_ale import accumulated_local_effects as ale
@@ -193,9 +192,7 @@ def test_refits_keep_what_a_booster_was_told_in_fit(library):
         )
         model.fit(X, y, categorical_feature=["hour"])
     elif library == "catboost":
-        model = CatBoostRegressor(
-            9, 1, 4, one_hot_max_size=12, verbose=0, allow_writing_files=False
-        )
+        model = catboost("Regressor", 9, 1, 4, one_hot_max_size=12)
         model.fit(X, y, cat_features=["hour"])
     else:
         model = XGBRegressor(early_stopping_rounds=2).fit(
@@ -305,25 +302,24 @@ def test_target_encoding_does_not_make_random_levels_significant():
 def test_early_stopping_in_a_boosters_constructor(library, routing):
     (X, y), held_out = noisy(400), noisy(200, seed=1)
     X["c"] = held_out[0]["c"] = pd.Series(np.arange(400) % 3, dtype="category")
-    quiet = {"verbose": 0, "allow_writing_files": False}
     model, told = {
-        "lightgbm": (
+        "lightgbm": lambda: (
             LGBMRegressor(early_stopping_round=3, verbose=-1).set_params(
                 n_estimators=900
             ),
             {},
         ),
-        "catboost": (
-            CatBoostRegressor(
-                60, 0.5, 2, cat_features=["c"], early_stopping_rounds=3, **quiet
+        "catboost": lambda: (
+            catboost(
+                "Regressor", 60, 0.5, 2, cat_features=["c"], early_stopping_rounds=3
             ),
             {},
         ),
-        "xgboost": (
+        "xgboost": lambda: (
             XGBRegressor(early_stopping_rounds=3, enable_categorical=True),
             {"verbose": False},
         ),
-    }[library]
+    }[library]()
     model.fit(X, y, eval_set=[held_out], **told)
     before = model.get_params()
     with config_context(enable_metadata_routing=routing):

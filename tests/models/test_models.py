@@ -30,7 +30,7 @@ from sklearn.preprocessing import (
     TargetEncoder,
 )
 from sklearn.svm import SVC, LinearSVC
-from support import assert_same, correlated
+from support import assert_same, catboost, correlated
 
 from sklearn_ale import accumulated_local_effects as ale
 from sklearn_ale import ale_decomposition
@@ -184,23 +184,22 @@ def test_a_binned_number_stays_numeric(binning):
 
 
 def boosters():
-    import catboost
     import lightgbm
     import xgboost
 
     return {
-        "xgboost": (
+        "xgboost": lambda: (
             xgboost.XGBClassifier(
                 n_estimators=5, feature_types=["q", "c"], enable_categorical=True
             ),
             {},
         ),
-        "lightgbm": (
+        "lightgbm": lambda: (
             lightgbm.LGBMClassifier(n_estimators=5, verbose=-1),
             {"categorical_feature": ["code"]},
         ),
-        "catboost": (
-            catboost.CatBoostClassifier(5, verbose=0, allow_writing_files=False),
+        "catboost": lambda: (
+            catboost("Classifier", 5),
             {"cat_features": ["code"]},
         ),
     }
@@ -209,7 +208,7 @@ def boosters():
 @pytest.mark.parametrize("library", ["xgboost", "lightgbm", "catboost"])
 @pytest.mark.parametrize("y", [BINARY == "yes", THREE], ids=["binary", "multiclass"])
 def test_boosting_libraries(library, y):
-    model, fit_options = boosters()[library]
+    model, fit_options = boosters()[library]()
     model.fit(CODED, y.astype(int), **fit_options)
     found = ale(model, CODED, "code", response_method="log_odds")
     expected = ale(

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from catboost import CatBoostClassifier, CatBoostRegressor
 from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
@@ -16,7 +15,7 @@ from sklearn.multioutput import MultiOutputRegressor
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
-from support import assert_same, correlated, encoded, interacting, mixed_frame
+from support import assert_same, catboost, correlated, encoded, interacting, mixed_frame
 from xgboost import XGBRegressor
 
 from sklearn_ale import accumulated_local_effects as ale
@@ -27,7 +26,7 @@ TWO, THREE = Y > 0, np.digitize(Y, [-0.3, 0.6])
 TREES = ensemble.HistGradientBoostingRegressor(max_iter=4)
 VOTES = ensemble.HistGradientBoostingClassifier(max_iter=4)
 CLASSIFIERS = [("trees", VOTES), ("linear", LogisticRegression())]
-QUIET = {"iterations": 9, "depth": 3, "verbose": 0, "allow_writing_files": False}
+SMALL = {"iterations": 9, "depth": 3}
 
 
 @pytest.fixture(autouse=True)
@@ -139,23 +138,24 @@ def test_a_pipeline_inside_or_around_on_the_log_scale(is_inside):
 
 
 @pytest.mark.parametrize(
-    ("model", "y"),
+    ("kind", "options", "y"),
     [
-        (CatBoostRegressor(**QUIET), Y),
-        (CatBoostRegressor(loss_function="Poisson", nan_mode="Max", **QUIET), THREE),
-        (CatBoostRegressor(loss_function="MultiRMSE", **QUIET), X[:, :2]),
-        (CatBoostClassifier(**QUIET), TWO),
-        (CatBoostClassifier(**QUIET), THREE),
+        ("Regressor", {}, Y),
+        ("Regressor", {"loss_function": "Poisson", "nan_mode": "Max"}, THREE),
+        ("Regressor", {"loss_function": "MultiRMSE"}, X[:, :2]),
+        ("Classifier", {}, TWO),
+        ("Classifier", {}, THREE),
     ],
 )
-def test_catboost(model, y):
+def test_catboost(kind, options, y):
+    model = catboost(kind, **SMALL, **options)
     gappy = np.where(correlated(200, seed=1) > 1.2, np.nan, X.round(1))
     assert_paths_agree(model.fit(gappy, y), gappy, [0, (0, 1)], "trees")
 
 
 def test_catboost_with_an_unused_feature_a_scale_and_fewer_trees():
     padded = np.column_stack([np.ones(len(X)), X])
-    model = CatBoostRegressor(**QUIET).fit(padded, Y)
+    model = catboost("Regressor", **SMALL).fit(padded, Y)
     model.shrink(3)
     model.set_scale_and_bias(2.5, [7.0])
     assert_paths_agree(model, padded, [1, (1, 2)], "trees")
@@ -166,7 +166,7 @@ def test_catboost_with_an_unused_feature_a_scale_and_fewer_trees():
 )
 def test_catboost_of_other_kinds_is_not_read(options):
     frame = pd.DataFrame({"x": X[:, 0], "c": THREE})
-    model = CatBoostRegressor(**QUIET, **options).fit(frame, Y)
+    model = catboost("Regressor", **SMALL, **options).fit(frame, Y)
     with pytest.raises(ValueError, match="only with numbers and symmetric trees"):
         ale(model, frame, "x", method="structure")
 

@@ -5,7 +5,6 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
 from lightgbm import LGBMClassifier, LGBMRegressor, early_stopping
 from scipy import sparse
 from sklearn import ensemble, linear_model, preprocessing, svm, tree
@@ -380,8 +379,6 @@ def test_values_that_single_precision_cannot_tell_apart(model, numba):
 )
 @pytest.mark.parametrize("output", ["default", "pandas", "polars"])
 def test_pipelines_compose_with_any_final_model(final, path, output, numba):
-    if output == "polars" and sklearn.__version__.startswith("1.6"):
-        pytest.skip("This scikit-learn cannot fit with the output of a current polars")
     X = mixed_frame(missing=True)
     model = encoded(
         clone(final), drop="if_binary", min_frequency=60, handle_unknown="error"

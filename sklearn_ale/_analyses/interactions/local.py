@@ -22,9 +22,7 @@ class LocalEffects(NamedTuple):
     paths: np.ndarray
 
     @classmethod
-    def of(
-        cls, at: Placement, local: np.ndarray, weights: np.ndarray
-    ) -> "LocalEffects":
+    def of(cls, at: Placement, local: np.ndarray, weights: np.ndarray) -> LocalEffects:
         """`local` is shaped (n_slots, n_outputs, n_rows)."""
         axis = at.axis
         is_beside = (at.bins >= axis.missing_bin) & (at.bins < axis.outside_bin)
@@ -75,7 +73,7 @@ class LocalEffects(NamedTuple):
         squares = (self.paths.T * ones) @ self.paths + (rises.T * second) @ rises
         return squares + cross + cross.T - np.outer(mean, mean)
 
-    def take(self, rows: np.ndarray, weights: np.ndarray) -> "LocalEffects":
+    def take(self, rows: np.ndarray, weights: np.ndarray) -> LocalEffects:
         """Those of a subsample of the rows, with its own weights."""
         number = np.full(len(self.weights), -1)
         number[rows] = np.arange(len(rows))
@@ -87,7 +85,7 @@ class LocalEffects(NamedTuple):
             fraction=self.fraction[rows],
         )
 
-    def within(self, is_inside: np.ndarray) -> "LocalEffects":
+    def within(self, is_inside: np.ndarray) -> LocalEffects:
         """The same with no weight on the other rows."""
         kept = is_inside[self.rows]
         return self._replace(

@@ -162,7 +162,7 @@ def _projected(
     # The Gram matrix is from the same rows, which shrinks products by their leverage.
     residuals = residuals / np.sqrt(max(1 - shares**2 @ norms, 0.5))
     weighted = residuals * steps.shares
-    spans = map(slice, steps.starts, [*steps.starts[1:], None])
+    spans = map(slice, steps.starts, [*steps.starts[1:], None], strict=True)
     moments = np.stack([weighted[:, rows] @ basis[:, rows].T for rows in spans], axis=1)
     moments += leading @ gram[: leading.shape[2]]
     covariance = moments @ inverse @ moments.swapaxes(1, 2)

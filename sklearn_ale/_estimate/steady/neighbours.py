@@ -30,7 +30,9 @@ def pair_windows(
     member, cell = _own_cells(placed, rows)
     counts = np.bincount(cell, minlength=shape[0] * shape[1])
     margins = (counts.reshape(shape).sum(axis=1 - i) for i in (0, 1))
-    is_inside = np.outer(*(is_within(*own_ranks(own), own.sum()) for own in margins))
+    is_inside = np.outer(
+        *(is_within(*own_ranks(own), int(own.sum())) for own in margins)
+    )
     tree, lenders = _lenders(placed, rows, keys, size)
     size = min(size, len(lenders))
     while len(cells := np.flatnonzero(is_worth(counts, size) & is_inside.ravel())):

@@ -15,14 +15,14 @@ class Record(NamedTuple):
     at: int
 
     @classmethod
-    def root(cls, data: bytes) -> "Record":
+    def root(cls, data: bytes) -> Record:
         return cls(data, 0)._behind(0)
 
     def byte(self, field: int) -> int:
         at = self._find(field)
         return 0 if at is None else self.data[at]
 
-    def record(self, field: int) -> "Record":
+    def record(self, field: int) -> Record:
         at = self._find(field)
         assert at is not None
         return self._behind(at)
@@ -31,14 +31,14 @@ class Record(NamedTuple):
         start, size = self._vector(field)
         return np.frombuffer(self.data, dtype, size, start)
 
-    def records(self, field: int) -> list["Record"]:
+    def records(self, field: int) -> list[Record]:
         start, size = self._vector(field)
         return [self._behind(start + 4 * i) for i in range(size)]
 
     def _integer(self, at: int, size: int = 4) -> int:
         return int.from_bytes(self.data[at : at + size], "little", signed=size == 4)
 
-    def _behind(self, at: int) -> "Record":
+    def _behind(self, at: int) -> Record:
         return Record(self.data, at + self._integer(at))
 
     def _find(self, field: int) -> int | None:
