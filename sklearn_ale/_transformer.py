@@ -145,7 +145,8 @@ class ALETransformer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         )
         squares = np.zeros(len(self.decomposition_.feature_names))
         catalog = self.decomposition_._catalog()
-        for name, total in self.decomposition_.importances["total"].items():
+        ranking = self.decomposition_.importances
+        for name, total in ranking["total"].fillna(ranking["importance"]).items():
             squares[list(catalog.find(name).columns)] += total**2
         self.feature_importances_ = np.sqrt(squares)
         return self

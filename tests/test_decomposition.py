@@ -134,6 +134,7 @@ def test_several_classes():
     assert_allclose(result.predict(X), model.decision_function(X), atol=1e-10)
 
 
+@pytest.mark.filterwarnings("ignore:The effects explain less")  # they are only some
 def test_the_tidy_frame_holds_every_value():
     X = mixed_frame(missing=True)
     result = ale_decomposition(

@@ -153,21 +153,25 @@ def test_a_precise_effect_borrows_nothing(features):
     assert sum(model.sizes) <= 2 * np.size(features) * len(X) + 100
 
 
-def test_a_model_that_refuses_far_rows_gets_the_published_estimate():
+@pytest.mark.parametrize("rule", ["steady", "aleplot"])
+@pytest.mark.parametrize("error", [ValueError, RuntimeError])
+def test_a_model_that_refuses_far_rows_has_a_curve_and_no_total(rule, error):
     u, slope = np.random.default_rng(0).random((2, 400))
     X = np.column_stack([u, u, slope])
 
     def model(X):
-        if abs(X[:, 0] - X[:, 1]).max() > 0.08:
-            raise ValueError("impossible row")
-        return X[:, 0] * X[:, 2]
+        if abs(X[:, 0] - X[:, 1]).max() > 0.05:
+            raise error("impossible row")
+        return np.floor(50 * X[:, 0] * X[:, 2])
 
-    with pytest.warns(UserWarning, match="impossible row") as caught:
-        found = [
-            ale(model, X, 0, grid_resolution=41, rule=r) for r in ("steady", "aleplot")
-        ]
-    assert "'x0' rests on" in str(caught[0].message)
-    assert_same(*found)
+    with pytest.warns(UserWarning, match="impossible row"):
+        found, published = (
+            ale_decomposition(model, X, [2, 0], grid_resolution=41, rule=r)
+            for r in (rule, "aleplot")
+        )
+    assert_same(found.effects["x0"], published.effects["x0"])
+    assert np.isnan(found.importances["total"]).tolist() == [False, True]
+    assert "nan" in found._repr_html_() and found.plot_importances() and found.plot()
 
 
 def test_a_fold_is_predicted_on_the_steps_where_it_has_no_rows():
@@ -223,3 +227,93 @@ def test_a_given_grid_is_kept_unless_ties_swallow_it():
     assert grid(0, grid_resolution=21) == grid(0, grid_resolution=21, rule="aleplot")
     assert grid(1, custom_values={1: [-9, 0, 9]}) == [-9, 0, 9]
     assert 20 <= len(grid(1, grid_resolution=21)) <= 21
+
+
+@pytest.mark.parametrize(("n_levels", "n_rows"), [(8, 1000), (13, 1000), (100, 3000)])
+def test_the_band_covers_levels_that_are_tied_to_a_number(n_levels, n_rows):
+    errors, covered = [], []
+    for seed in range(12):
+        X, rng = normals(n_rows, "zs", seed)
+        X["k"] = rng.integers(0, n_levels, n_rows)
+        X["z"] += X["k"]
+        result = ale(
+            lambda X: X["k"] * X["z"] / n_levels + np.sin(7 * X["k"]) * X["s"],
+            X,
+            "k",
+            categorical_features="k",
+            confidence_level=0.95,
+        )
+        truth = result.grid_values[0] ** 2 / (2 * n_levels)
+        errors.append(np.std(result.average[0] - truth))
+        truth -= truth.mean()
+        covered.append((result.lower[0] <= truth) & (truth <= result.upper[0]))
+    assert np.mean(errors) < 0.15 and np.mean(covered) > 0.88
+
+
+def rough(X):
+    return np.floor(3 * X["x"] + X["z"]) * X["z"] + (X["k"] % 3) * X["z"] + X["a"]
+
+
+def tied_frame(n_rows=1500):
+    X, rng = normals(n_rows, "xzabcdefghijklmn".replace("k", ""))
+    return X.assign(k=rng.integers(0, 8, n_rows)).assign(z=lambda X: X.z + X.k)
+
+
+@pytest.mark.parametrize("features", ["x", "k", ("x", "k")])
+def test_the_order_of_the_columns_changes_nothing(features):
+    X, options = tied_frame(), {"categorical_features": "k", "confidence_level": 0.9}
+    one, other = (
+        ale(rough, rows, features, **options) for rows in (X, X.iloc[:, ::-1])
+    )
+    assert_same(one, other, 1e-6, keys=("average", "upper", "importance", "total"))
+
+
+@pytest.mark.parametrize("feature", ["x", "k"])
+def test_dropping_a_few_rows_moves_a_curve_by_less_than_its_band(feature):
+    X, options = tied_frame(), {"categorical_features": "k", "confidence_level": 0.95}
+    whole = ale(rough, X, feature, **options)
+    for seed in range(5):
+        part = ale(rough, X.sample(frac=0.99, random_state=seed), feature, **options)
+        assert whole.importance_lower < part.importance < whole.importance_upper
+
+
+def test_a_curve_follows_a_tie_that_loosens_without_a_jump():
+    x, noise = np.random.default_rng(0).random(1000), normals(1000, "n", 1)[0]["n"]
+    rows = (np.c_[x, np.sin(25 * x) + s * noise] for s in np.arange(0.3, 0.9, 0.01))
+    curves = np.array([ale(product, X, 0).average[0] for X in rows])
+    assert abs(np.diff(curves, axis=0)).max() < 0.02 * np.ptp(curves)
+
+
+@pytest.mark.parametrize("tie", [lambda x: x, lambda x: np.sin(3 * x)])
+def test_rows_are_not_moved_to_where_none_could_be(tie):
+    X, seen = normals(2000, "xz")[0], []
+    X["z"] = tie(X["x"]) + 0.02 * X["z"]
+
+    def model(X):
+        seen.append(abs(X["z"] - tie(X["x"]))[abs(X["x"]) < 1])
+        return np.floor(40 * X["x"] + 17 * X["z"])
+
+    ale(model, X, "x")
+    # The last call is for the total importance, whose steps are wider.
+    assert len(seen) > 4 and np.quantile(np.concatenate(seen[:-1]), 0.99) < 0.2
+
+
+@pytest.mark.parametrize(("step", "most"), [(0, 2.5), (0.1, 7)])
+def test_a_smooth_model_costs_less_than_a_rough_one(step, most):
+    X = correlated(1000)
+
+    def formula(X):
+        values = np.tanh(X.prod(axis=1) + X.sum(axis=1))
+        return values // step if step else values
+
+    ale_decomposition(model := Counting(formula), X)
+    assert (2.5 if step else 1) < sum(model.sizes) / (2 * X.size) <= most
+
+
+def test_borrowed_rows_may_be_predicted_in_parts(monkeypatch):
+    X, options = tied_frame(), {"categorical_features": "k", "pairs": [("x", "k")]}
+    whole = ale_decomposition(rough, X, ["x", "k"], **options)
+    monkeypatch.setattr("sklearn_ale._estimate.steady.differences._HELD_VALUES", 3000)
+    parts = ale_decomposition(rough, X, ["x", "k"], **options)
+    for key, effect in whole.effects.items():
+        assert_same(parts.effects[key], effect)

@@ -13,14 +13,6 @@ from support import additive, correlated, encoded, mixed_frame
 
 from sklearn_ale import ALETransformer, ale_decomposition
 
-STEADY_AROUND_A_TREE = ALETransformer(
-    DecisionTreeRegressor(max_depth=2, random_state=0)
-)
-WEIGHT_CHECKS = {
-    f"check_sample_weight_equivalence_on_{kind}_data": "windows count rows, not weight"
-    for kind in ("dense", "sparse")
-}
-
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @parametrize_with_checks(
@@ -32,11 +24,8 @@ WEIGHT_CHECKS = {
         ALETransformer(
             DecisionTreeRegressor(max_depth=2, random_state=0), rule="aleplot"
         ),
-        STEADY_AROUND_A_TREE,
-    ],
-    expected_failed_checks=lambda step: (
-        WEIGHT_CHECKS if step is STEADY_AROUND_A_TREE else {}
-    ),
+        ALETransformer(DecisionTreeRegressor(max_depth=2, random_state=0)),
+    ]
 )
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)

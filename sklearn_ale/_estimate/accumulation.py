@@ -1,5 +1,8 @@
 """The ALE estimator: average per cell, accumulate, remove lower orders, centre."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -24,12 +27,18 @@ class Averages:
     tally: Tally
     is_part: bool = False
     pooled: Averages | None = None
-    # What the steady rule puts in place of a pair's `step_shares`.
-    given_shares: list[np.ndarray] | None = None
+    # For each axis of a pair under the steady rule: its own way from the `rises` of
+    # a surface to the steps of that surface's curve.
+    main_steps: list[Callable[[np.ndarray], np.ndarray]] | None = None
 
     @property
     def is_pair(self) -> bool:
         return len(self.cells.axes) == 2
+
+    @property
+    def n_blocks(self) -> int:
+        assert self.tally.blocks is not None
+        return self.tally.blocks.shape[1]
 
     @cached_property
     def on_grid(self) -> Tally:
@@ -89,16 +98,9 @@ class Averages:
         guess = bridge(self.cells, self.cell_mean, is_occupied, self.pooled.filled_mean)
         return np.where(is_occupied, self.cell_mean, guess)
 
-    @property
-    def has_gaps(self) -> bool:
-        """Whether a curve has a step without rows between two that have some."""
-        return not self.is_pair and not np.trim_zeros(self.cell_weight).all()
-
     @cached_property
     def step_shares(self) -> list[np.ndarray]:
         """For each axis of a pair: how a step's rows spread over the other's points."""
-        if self.given_shares:
-            return self.given_shares
         joints = [self.cells.step_weights(self._corner_weight, d) for d in (0, 1)]
         for joint in joints:
             joint[~joint.any(axis=1)] = joint.sum(axis=0)
@@ -123,14 +125,17 @@ class Averages:
         """From mean local effects, (..., n_cells), to centred values at the points."""
         surface = means.reshape(*means.shape[:-1], *self.cells.cell_shape)
         for dimension in range(-len(self.cells.axes), 0):
-            surface = _sum_from_zero(surface, dimension)
+            surface = sum_from_zero(surface, dimension)
         flat = surface.reshape(*means.shape[:-1], -1)
         if self.is_pair:
-            steps = [
-                (self.rises(flat, d) * self.step_shares[d]).sum(-1) for d in (0, 1)
-            ]
-            flat = flat - main_effects(*steps)
+            flat = flat - main_effects(self._steps(flat, 0), self._steps(flat, 1))
         return self.centre(flat)
+
+    def _steps(self, surface: np.ndarray, dimension: int) -> np.ndarray:
+        rises = self.rises(surface, dimension)
+        if self.main_steps:
+            return self.main_steps[dimension](rises)
+        return (rises * self.step_shares[dimension]).sum(axis=-1)
 
     def rises(self, values: np.ndarray, dimension: int) -> np.ndarray:
         """A surface's steps on one axis, (..., n_steps, n_points of the other)."""
@@ -148,21 +153,15 @@ class Averages:
 
 
 class Borrowed(NamedTuple):
-    """The means of some windows of rows, which stand in for those of cells."""
+    """What the steady rule puts in place of the cells' own means."""
 
     means: np.ndarray
-    # From the windows' means to those of the cells; other cells have empty rows.
-    to_cells: sparse.csr_array
-    # For each member of a window: that window, the jackknife block of its row, and its
-    # part in the error of the window's mean, (n_outputs, n_members).
-    window: np.ndarray
-    block: np.ndarray
-    influence: np.ndarray
-
-    def in_place_of(self, by_cell: np.ndarray, by_window: np.ndarray) -> np.ndarray:
-        is_kept = np.diff(self.to_cells.indptr) == 0
-        found = self.to_cells @ by_window.reshape(-1, by_window.shape[-1]).T
-        return by_cell * is_kept + found.T.reshape(by_cell.shape)
+    # For a number of jackknife blocks: each one's part in the error of those means.
+    errors: Callable[[int], np.ndarray]
+    # An estimate of their bias, which belongs in a band.
+    bias: np.ndarray | None = None
+    # For a timestamp: the centred effect of missing values, and its errors likewise.
+    missing: tuple[np.ndarray, Callable[[int], np.ndarray]] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,8 +175,7 @@ class Estimate:
 
     @cached_property
     def means(self) -> np.ndarray:
-        means, borrowed = self.averages.filled_mean, self.borrowed
-        return borrowed.in_place_of(means, borrowed.means) if borrowed else means
+        return self.borrowed.means if self.borrowed else self.averages.filled_mean
 
     @cached_property
     def centred(self) -> np.ndarray:
@@ -194,18 +192,18 @@ class Estimate:
             return np.full((len(self.values), 3), np.nan)
         tally, anchor = self.averages.unplaced, self.averages.cells.axes[0].anchor
         values = tally.mean[0] + self.values[:, [anchor]]
+        if self.borrowed and self.borrowed.missing:
+            values[:, 0] = self.borrowed.missing[0] + (self.values - self.centred)[:, 0]
         return np.where(tally.weight > 0, values, np.nan)
 
 
 def main_effects(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The sum of two curves at a pair's flat points, from the steps of each."""
-    both = (
-        _sum_from_zero(first, -1)[..., None] + _sum_from_zero(second, -1)[..., None, :]
-    )
+    both = sum_from_zero(first, -1)[..., None] + sum_from_zero(second, -1)[..., None, :]
     return both.reshape(*both.shape[:-2], -1)
 
 
-def _sum_from_zero(steps: np.ndarray, axis: int) -> np.ndarray:
+def sum_from_zero(steps: np.ndarray, axis: int) -> np.ndarray:
     shape = list(steps.shape)
     shape[axis] = 1
     return np.concatenate([np.zeros(shape), np.cumsum(steps, axis=axis)], axis=axis)

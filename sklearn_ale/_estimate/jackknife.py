@@ -6,6 +6,7 @@ of those means is accumulated as the means are, which gives one replicate of the
 effect's error. Arrays have the blocks first, and then the outputs.
 """
 
+from dataclasses import replace
 from functools import cache
 from math import prod
 
@@ -16,7 +17,7 @@ from .._data.sampling import N_BLOCKS
 from .._grid.axis import Term
 from .._result.bands import Errors
 from .accumulation import Averages, Estimate, main_effects
-from .tally import Tally, ratio, sum_by
+from .tally import Tally, ratio
 
 # The fewest and the most blocks, and about how many sums an effect may take. The noise
 # is a mean over the grid, and so needs fewer blocks than a band does.
@@ -40,27 +41,50 @@ def cell_errors(averages: Averages, n_blocks: int) -> np.ndarray:
     cells = averages.cells
     powers, local = _block_sums(averages.on_grid, n_blocks)
     weights = cells.total(powers[:, :1])
-    errors = _errors_of_means(cells.total(local), weights)
-    if (unseen := _unseen_variance(averages, weights)).any():
-        errors += made_up_errors(averages, unseen, n_blocks)
+    errors = errors_of_means(cells.total(local), weights)
+    concentration = (ratio(weights, averages.cell_weight) ** 2).sum(axis=0)
+    if (unseen := _unseen_variance(averages, concentration)).any():
+        is_unseen = concentration >= 1 - 1e-9
+        is_unseen |= (concentration == 0) & (averages.pooled is not None)
+        errors += made_up_errors(averages, unseen, is_unseen, n_blocks)
     if averages.fill is None:
         return errors
     return (errors.reshape(-1, cells.n_cells) @ averages.fill.T).reshape(errors.shape)
 
 
-def point_errors(estimate: Estimate, of_cells: np.ndarray) -> np.ndarray:
-    """Accumulate `cell_errors`, with those of windows in place of their cells."""
-    if borrowed := estimate.borrowed:
-        n_blocks, n_windows = len(of_cells), borrowed.means.shape[1]
-        flat = (borrowed.block & (n_blocks - 1)) * np.intp(n_windows) + borrowed.window
-        sums = sum_by(flat, borrowed.influence, n_blocks * n_windows)
-        by_block = sums.reshape(-1, n_blocks, n_windows).swapaxes(0, 1)
-        of_cells = borrowed.in_place_of(of_cells, by_block)
-    return estimate.averages.accumulate(of_cells)
+def step_errors(estimate: Estimate, n_blocks: int) -> np.ndarray:
+    """The same for the means that an estimate rests on, which may be borrowed."""
+    if estimate.borrowed:
+        return estimate.borrowed.errors(n_blocks)
+    return cell_errors(estimate.averages, n_blocks)
+
+
+def noise_errors(estimate: Estimate) -> np.ndarray:
+    """Errors at the points, from the same few blocks with or without a band."""
+    n_blocks = count_blocks(estimate.averages.cells.axes, len(estimate.means), False)
+    return estimate.averages.accumulate(step_errors(estimate, n_blocks))
+
+
+def mean_square(averages: Averages, values: np.ndarray) -> np.ndarray:
+    """The mean over the rows of squared values at the points, summed over blocks."""
+    squares = values**2 @ ratio(averages.point_weight, averages.total_weight)
+    return squares.reshape(-1, squares.shape[-1]).sum(axis=0)
+
+
+def with_noise(estimate: Estimate) -> Estimate:
+    """Where no cell has two rows the noise is a guess, and must cost no importance."""
+    averages = estimate.averages
+    if not (estimate.borrowed or averages.cell_rows.max(initial=0) > 1):
+        return estimate
+    return replace(estimate, noise=mean_square(averages, noise_errors(estimate)))
+
+
+def merged_blocks(by_block: np.ndarray, n_blocks: int) -> np.ndarray:
+    return by_block.reshape(-1, n_blocks, *by_block.shape[1:]).sum(axis=0)
 
 
 def made_up_errors(
-    averages: Averages, variance: np.ndarray, n_blocks: int
+    averages: Averages, variance: np.ndarray, where: np.ndarray, n_blocks: int
 ) -> np.ndarray:
     """Independent errors of a given variance, for cells whose rows cannot show one.
 
@@ -68,7 +92,7 @@ def made_up_errors(
     """
     cells = averages.cells
     order = cells.canonical(cells.cell_shape)
-    order = order[variance.sum(axis=0)[order] > 0]
+    order = order[where[order]]
     signs, number = np.zeros((n_blocks, 1, cells.n_cells)), np.arange(len(order))
     flips = np.random.default_rng(0).choice([-1, 1], len(order))
     signs[:, 0, order] = _hadamard(n_blocks)[:, number % n_blocks] * flips
@@ -78,26 +102,33 @@ def made_up_errors(
 def row_errors(estimate: Estimate) -> Errors:
     """The errors of all that an effect has, from a tally that was made for a band."""
     averages, cells = estimate.averages, estimate.averages.cells
-    assert averages.tally.blocks is not None
-    n_blocks = averages.tally.blocks.shape[1]
+    n_blocks = averages.n_blocks
     corners = cells.centring_hats @ _block_sums(averages.on_grid, n_blocks)[0]
     weights = cells.point_weights(corners)
-    errors = point_errors(estimate, cell_errors(averages, n_blocks))
+    errors, borrowed = step_errors(estimate, n_blocks), estimate.borrowed
+    if borrowed and borrowed.bias is not None:
+        errors = errors + borrowed.bias * _hadamard(n_blocks)[
+            1, :, None, None
+        ] / np.sqrt(n_blocks)
+    errors = averages.accumulate(errors)
     # The rows also weigh what is subtracted: a pair's main effects, and the mean.
     if averages.is_pair:
-        steps = (_step_errors(estimate, corners, dimension) for dimension in (0, 1))
+        steps = (_main_errors(estimate, corners, dimension) for dimension in (0, 1))
         errors -= averages.centre(main_effects(*steps))
-    errors = averages.from_origin(
-        errors - _errors_of_averages(estimate.centred, weights)
-    )
+    centred = errors - _errors_of_averages(estimate.centred, weights)
+    errors = averages.from_origin(centred)
     unplaced = np.zeros((*errors.shape[:2], 3))
     values = np.hstack([estimate.values, np.nan_to_num(estimate.unplaced)])
     if averages.is_pair:
         weights = np.pad(weights, [(0, 0), (0, 3)])
     else:
         powers, local = _block_sums(averages.unplaced, n_blocks)
-        unplaced = _errors_of_means(local[:, :, 0], powers[:, 0])
+        unplaced = errors_of_means(local[:, :, 0], powers[:, 0])
         unplaced += errors[..., [cells.axes[0].anchor]]
+        if borrowed and borrowed.missing:
+            unplaced[..., 0] = (
+                borrowed.missing[1](n_blocks) + (errors - centred)[..., 0]
+            )
         weights = np.hstack([weights, powers[:, 0]])
     values -= ratio(values @ weights.sum(axis=0), weights.sum())[:, None]
     of_variance = _errors_of_averages(values**2, weights)[..., 0]
@@ -118,7 +149,7 @@ def _block_sums(tally: Tally, n_blocks: int) -> tuple[np.ndarray, np.ndarray]:
     return powers.swapaxes(0, 1), local.swapaxes(0, 2)
 
 
-def _errors_of_means(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def errors_of_means(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """From weighted sums, (n_blocks, n_outputs, n), and weights, (n_blocks, n)."""
     total = weights.sum(axis=0)
     leverage = ratio(weights, total)[:, None]
@@ -134,19 +165,21 @@ def _shrinkage(leverage: np.ndarray) -> np.ndarray:
 def _errors_of_averages(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Of the mean over the rows of fixed values at the points."""
     sums = (weights @ values.T)[..., None]
-    return _errors_of_means(sums, weights.sum(axis=1, keepdims=True))
+    return errors_of_means(sums, weights.sum(axis=1, keepdims=True))
 
 
-def _step_errors(estimate: Estimate, corners: np.ndarray, dimension: int) -> np.ndarray:
+def _main_errors(estimate: Estimate, corners: np.ndarray, dimension: int) -> np.ndarray:
     """Of the steps of one of a pair's main effects, with the surface fixed."""
     joint = estimate.averages.cells.step_weights(corners, dimension)
     rises = estimate.averages.rises(estimate.centred, dimension)
-    return _errors_of_means(np.einsum("bkp,okp->bok", joint, rises), joint.sum(axis=2))
+    return errors_of_means(np.einsum("bkp,okp->bok", joint, rises), joint.sum(axis=2))
 
 
-def _unseen_variance(averages: Averages, weights: np.ndarray) -> np.ndarray:
-    """The variance of the cells that have rows in too few blocks to show it."""
-    concentration = (ratio(weights, averages.cell_weight) ** 2).sum(axis=0)
+def _unseen_variance(averages: Averages, concentration: np.ndarray) -> np.ndarray:
+    """The variance of the cells that have rows in too few blocks to show it.
+
+    `concentration` is the sum of the blocks' squared shares of each cell.
+    """
     is_occupied = averages.cell_weight > 0
     has_spread = is_occupied & (concentration < 1 - 1e-9)
     if (pooled := averages.pooled) is not None:

@@ -148,7 +148,7 @@ def sum_by(index: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
     return sums.reshape(*values.shape[:-1], size)
 
 
-def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+def ratio(numerator: np.ndarray | float, denominator: np.ndarray) -> np.ndarray:
     """Divide sums by their weight; a sum over nothing gives zero."""
     return numerator / np.where(denominator > 0, denominator, np.inf)
 

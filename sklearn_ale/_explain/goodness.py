@@ -24,7 +24,7 @@ def goodness_of_fit(
     intercept = tally.mean.reshape(2, -1)[1]
     total, left = tally.scatter.reshape(2, -1).sum(axis=1)
     # A constant model varies by rounding alone, and has nothing left to explain.
-    is_constant = total <= 1e-28 * tally.weight[0] * (intercept**2).sum()
+    is_constant = total <= 1e-24 * tally.weight[0] * (intercept**2).sum()
     r2 = 1.0 if is_constant else float(1 - left / total)
     if r2 < -0.01:  # more than effects that are merely flat can cost
         _warn_of_misfit(scan, surrogate, r2)

@@ -1,6 +1,7 @@
 """What the model does with a column, where only trying it can tell."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,12 +10,14 @@ from .._data.sample import Sample
 from .._data.sampling import row_keys, subsample
 from .._data.table import Edit, Table
 from .._data.timezones import from_local, to_local
-from .._features.cycles import WEEK, Cycle
+from .._features.cycles import WEEK, Cycle, cycles_of
 from .._features.feature import Feature
 from .._limits import MAX_LEVELS
 from .._models.response import Response
 
 _TRIED_ROWS = 128
+# By how many standard errors a cycle must come again.
+_REPEAT_ERRORS = 3
 # More labels than these are free text if they have so many words on average, and
 # identifiers if so many of the rows have one of their own.
 _MANY_LABELS, _MANY_WORDS, _OWN_SHARE = 30, 5, 0.8
@@ -47,28 +50,50 @@ def reads_as_numbers(response: Response, sample: Sample, index: int) -> bool:
         return False
 
 
-def responds_to_cycle(response: Response, sample: Sample, cycle: Cycle) -> bool:
-    """Whether a cycle varies, and moves predictions more than time's passing does."""
-    (column,) = cycle.columns
+def cycles_in_model(
+    response: Response, sample: Sample, feature: Feature
+) -> tuple[Cycle, ...]:
+    """The cycles of a timestamp that vary, and to which the model responds."""
+    (column,) = feature.columns
     whole = sample.column(column)
     present = np.flatnonzero(~whole.is_missing)
-    keys = row_keys([whole.take(present)], len(present))
-    rows = present[subsample(len(present), _TRIED_ROWS, keys).rows]
+    keys = row_keys([feature.read], sample)[present]
+    rows = present[subsample(len(present), 2 * _TRIED_ROWS, keys).rows]
     tried = sample.take(sample.distinctly_labelled(rows))
-    times, table, counts = tried.column(column), tried.table, cycle.read(tried).values
+    cycles = cycles_of(feature.name, column) if len(tried) else []
+    return tuple(cycle for cycle in cycles if _responds_to(response, tried, cycle))
+
+
+def _responds_to(response: Response, rows: Sample, cycle: Cycle) -> bool:
+    """A cycle moves predictions more than time's passing does, and does so again."""
+    (column,) = cycle.columns
+    times, counts = rows.column(column), cycle.read(rows).values
     if len(np.unique(counts)) < 2:
         return False
-    within = cycle.moved(times, np.roll(counts, 1))
     local = to_local(times.values, times.timezone)
-    week = np.where(times.values - WEEK < whole.values[present].min(), WEEK, -WEEK)
-    weekly = from_local(local + week, times.timezone, "shift_forward")
-    own, *moved = (
-        _predict(response, table, column, values)
-        for values in (times.values, within, weekly)
-    )
-    by_cycle, by_week = (np.nanmean(abs(values - own)) for values in moved)
-    share = np.mean(abs(within - times.values) / WEEK)
-    return bool(by_cycle > 1.5 * share * by_week + 1e-9 * np.nanmax(abs(own)))
+    inwards = np.where(local - 3 * WEEK < local.min(), WEEK, -WEEK)
+
+    def at(values: np.ndarray) -> np.ndarray:
+        return _predict(response, rows.table, column, values).reshape(len(rows), -1)
+
+    def changes(n_weeks: int) -> tuple[np.ndarray, np.ndarray]:
+        """From moves within the cycle, and what a straight trend would give them."""
+        start, end = (
+            from_local(local + n * inwards, times.timezone, "shift_forward")
+            for n in (n_weeks, n_weeks + 1)
+        )
+        within = cycle.moved(replace(times, values=start), np.roll(counts, 1))
+        own, share = at(start), ((within - start) / inwards)[:, None]
+        return at(within) - own, (at(end) - own) * share
+
+    by_cycle, by_trend = changes(0)
+    floor = 1e-9 * np.nanmax(abs(at(times.values)))
+    if not np.nanmean(abs(by_cycle)) > 1.5 * np.nanmean(abs(by_trend)) + floor:
+        return False
+    # A holiday or the start of a month does not come again in two weeks.
+    again = np.nan_to_num((by_cycle - by_trend) * np.subtract(*changes(2))).sum(axis=1)
+    n_errors = min(_REPEAT_ERRORS, np.sqrt(len(rows)) / 4)
+    return bool(again.sum() > n_errors * np.sqrt(again @ again))
 
 
 def takes_infinity(response: Response, sample: Sample, feature: Feature) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from .._estimate.accumulation import Estimate
 from .._estimate.importance import importance
-from .._estimate.steady.precision import Precision
+from .._estimate.jackknife import with_noise
 from .._grid.axis import Term
 from .._result.bunch import overall
 from .scanning import Scan, scan_again
@@ -44,5 +44,5 @@ def _screen(scan: Scan, pair: Term) -> tuple[float, float]:
     estimate = Estimate(scan.averages(pair))
     noisy = overall(importance(estimate))
     if scan.plan.options.is_steady and estimate.averages.cell_weight.any():
-        estimate = replace(estimate, noise=Precision(estimate).noise(estimate))
+        estimate = with_noise(estimate)
     return overall(importance(estimate)), noisy

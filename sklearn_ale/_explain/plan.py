@@ -7,13 +7,15 @@ from functools import partial
 import numpy as np
 
 from .._data.sample import Sample
-from .._data.sampling import N_BLOCKS, row_blocks, row_keys
+from .._data.sampling import N_BLOCKS, made_distinct, row_blocks
 from .._grid.axis import Axis, NumericAxis, Term
 from .._grid.builder import GridBuilder
+from .._grid.clock import day_length
+from .._grid.scores import Scores
 from .._models.response import Response
 from .._scan.workers import Workers
 from .held_out import by_fold
-from .kinds import takes_infinity
+from .kinds import cycles_in_model, takes_infinity
 from .labels import Grouping, cluster_numbers, read_groups
 from .options import Options
 from .selection import Selection
@@ -38,6 +40,7 @@ class Plan:
     clusters: np.ndarray | None
     # The rows' keys, unless the scan itself has no use for them.
     keys: np.ndarray | None
+    scores: Scores
 
     @property
     def options(self) -> Options:
@@ -48,7 +51,9 @@ class Plan:
         return len(self.study.response.explained)
 
     def row_keys(self) -> np.ndarray:
-        return _keys(self.study, self.sample) if self.keys is None else self.keys
+        if self.keys is None:
+            return made_distinct(self.study.keys, self.sample)
+        return self.keys
 
 
 def make_plan(study: Study, selection: Selection, as_model: bool = False) -> Plan:
@@ -61,21 +66,23 @@ def make_plan(study: Study, selection: Selection, as_model: bool = False) -> Pla
     terms, sample = _build_terms(
         study, selection, len(grouping.labels) if grouping else 0
     )
-    study = study.tried
-    responses = [study.response]
+    responses = [study.tried.response]
     if study.cv_results is not None:
-        responses, sample = by_fold(study.cv_results, study.response, sample)
+        responses, sample = by_fold(study.cv_results, responses[0], sample)
         grouping = grouping and grouping._replace(codes=grouping.codes[sample.ids])
+    ids = sample.ids
     sample = replace(sample, ids=None, groups=grouping.codes if grouping else None)
     keys = None
-    if options.is_steady or options.has_row_band:
-        keys = _keys(study, sample)
-        blocks = row_blocks(keys, sample) if clusters is None else clusters % N_BLOCKS
-        sample = replace(sample, blocks=blocks.astype(np.uint8, copy=False))
+    if options.is_steady or options.has_row_band or ids is not None:
+        if clusters is not None:
+            sample = replace(sample, blocks=(clusters % N_BLOCKS).astype(np.uint8))
+        keys = made_distinct(study.keys if ids is None else study.keys[ids], sample)
+        if clusters is None:
+            sample = replace(sample, blocks=row_blocks(keys))
     n_asked = len(selection.entries)
     asked, candidates = terms[:n_asked], terms[n_asked:]
     return Plan(
-        study,
+        study.tried,
         responses,
         sample,
         asked,
@@ -85,11 +92,8 @@ def make_plan(study: Study, selection: Selection, as_model: bool = False) -> Pla
         grouping,
         clusters,
         keys,
+        study.scores,
     )
-
-
-def _keys(study: Study, sample: Sample) -> np.ndarray:
-    return row_keys((f.read(sample) for f in study.catalog.features), len(sample))
 
 
 def _build_terms(
@@ -112,6 +116,7 @@ def _build_terms(
         options.percentiles,
         study.custom_values,
         options.is_steady,
+        study.scores,
     )
     workers = Workers(study.response.model, options.n_jobs)
     terms, floats = builder.build(entries, partial(workers.map_columns, study.sample))
@@ -122,6 +127,11 @@ def _build_terms(
         sample = replace(sample, table=sample.table.as_float(floats))
     axes = dict.fromkeys(axis for term in terms for axis in term)
     ready = {axis: _ready_to_move(axis, response, sample) for axis in axes}
+    for axis in dict.fromkeys(term[0] for term in terms if len(term) == 1):
+        is_dated = isinstance(axis, NumericAxis) and day_length(axis.values.dtype)
+        if options.is_steady and is_dated:
+            cycles = cycles_in_model(response, study.tried.sample, axis.feature)
+            ready[axis] = replace(ready[axis], cycles=cycles)
     return [tuple(ready[axis] for axis in term) for term in terms], sample
 
 

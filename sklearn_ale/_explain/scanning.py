@@ -12,6 +12,7 @@ from .._estimate.accumulation import Averages, Estimate
 from .._estimate.cells import Cells
 from .._estimate.jackknife import count_blocks
 from .._estimate.steady.borrowing import most_borrowed, steady_estimates
+from .._estimate.steady.lenders import Pool
 from .._estimate.tally import Tally, tally_effect
 from .._grid.axis import Term
 from .._predictors.base import count_stops
@@ -57,15 +58,15 @@ class Scan:
     def estimates(
         self, terms: Sequence[Term], fold: int | None = None, group: int | None = None
     ) -> list[Estimate]:
-        """Under the steady rule, these terms borrow rows in one further scan."""
+        """Under the steady rule, these terms borrow rows in the same further scans."""
         averages = [self.averages(term, fold, group) for term in terms]
         if not self.plan.options.is_steady:
             return list(map(Estimate, averages))
         rows, keys = self.rows(fold, group), self.plan.row_keys()
         keys = keys if rows.ids is None else keys[rows.ids]
-        if rows.weights is not None:  # equal rows then go by weight, and not by place
-            keys = keys + 1e-12 * rows.weights / rows.weights.max(initial=1e-300)
-        return steady_estimates(self.scanner, rows, keys, averages)
+        return steady_estimates(
+            self.scanner, Pool(rows, keys, self.plan.scores), averages
+        )
 
 
 def scan_plan(plan: Plan, workers: Workers | None = None) -> Scan:

@@ -2,13 +2,18 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+
+import numpy as np
 
 from .._data.column import Column
 from .._data.frames import as_table
 from .._data.sample import Sample, make_sample
+from .._data.sampling import made_distinct, row_keys
 from .._features.catalog import Catalog
 from .._features.feature import Feature, NumberInText
+from .._grid.scores import Scores
+from .._limits import MAX_SEARCHED_FEATURES
 from .._models.outputs import make_response, tried
 from .._models.response import Response
 from .._models.roles import Roles
@@ -45,6 +50,27 @@ class Study:
     def custom_values(self) -> dict[Feature, object]:
         given = self.options.custom_values or {}
         return {self.catalog.find(key, "custom_values"): given[key] for key in given}
+
+    @cached_property
+    def inputs(self) -> list[Feature]:
+        """The features that another may be tied to or interact with."""
+        used = filter(self.is_used, self.catalog.features)
+        return [f for f in used if not self.is_free_text(f)][:MAX_SEARCHED_FEATURES]
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """A hash of what the model reads of each row. Equal rows have equal keys."""
+        readers = [f.read for f in self.catalog.features if self.is_used(f)]
+        return row_keys(readers[:MAX_SEARCHED_FEATURES], self.sample)
+
+    @cached_property
+    def distinct_keys(self) -> np.ndarray:
+        return made_distinct(self.keys, self.sample)
+
+    @cached_property
+    def scores(self) -> Scores:
+        keys = partial(getattr, self, "distinct_keys")
+        return Scores(self.sample, keys, self.inputs, self.is_categorical)
 
     @property
     def finds_regions(self) -> bool:

@@ -55,8 +55,7 @@ class Cycle(Feature):
         times = rows.column(self.columns[0])
         if times.is_all_missing:
             return rows.select(np.array(self.columns))
-        counts = pd.Index(self.labels).get_indexer(values) if self.labels else values
-        return super().write(rows, self.moved(times, counts))
+        return super().write(rows, self.moved(times, self.counts_of(values)))
 
     def needs_floats(self, edges: np.ndarray, column: Column) -> bool:
         if (
@@ -68,6 +67,15 @@ class Cycle(Feature):
                 f"custom_values for {self.name!r} must be among 0 to {self.length - 1}."
             )
         return False
+
+    @property
+    def per_week(self) -> int:
+        return int(WEEK // np.array(1, f"m8[{self.unit}]"))
+
+    def counts_of(self, values: np.ndarray) -> np.ndarray:
+        """Labels as counts. A count of `length` or more lies in a later round."""
+        is_labelled = values.dtype == object and self.labels
+        return pd.Index(self.labels).get_indexer(values) if is_labelled else values
 
     def moved(self, times: Column, counts: np.ndarray) -> np.ndarray:
         """The times at other `counts` of their own day or week."""

@@ -18,6 +18,7 @@ import numpy as np
 
 from .._data.column import Column, as_numbers, label_keys, read_column, with_timezone
 from .._data.table import Table
+from .._features.cycles import Cycle
 from .._features.feature import Feature
 from .search import Intervals, distance
 
@@ -83,10 +84,12 @@ class Axis(ABC):
     # Whether its order means something, and whether every row is on one of its points.
     is_ordered: bool = True
     is_discrete: bool = False
-    # If the order of its levels is our own choice: each level's share of the rows.
-    shares: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    # If the steady rule is to compare its levels in any order: `Scores.profiles`.
+    profiles: np.ndarray | None = None
     # On a pair's axis under the steady rule: the finer one of the feature's curve.
     for_curve: Axis | None = None
+    # On a timestamp's curve under the steady rule: the cycles that the model has.
+    cycles: tuple[Cycle, ...] | None = None
     # Rows of the table on which to check a fast path.
     telling_rows: Sequence[int] = ()
     # Identifies the axis, also in the copies that other processes get.
@@ -94,8 +97,11 @@ class Axis(ABC):
 
     is_categorical: ClassVar[bool]
     n_stops: ClassVar[int]
-    # False if each row has values of its own to be moved to, as timestamps do.
-    moves_to_points: ClassVar[bool] = True
+
+    @property
+    def moves_to_points(self) -> bool:
+        """False if each row has values of its own to be moved to, as timestamps do."""
+        return self.cycles is None
 
     @property
     def name(self) -> str:

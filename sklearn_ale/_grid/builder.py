@@ -15,10 +15,11 @@ from .._features.catalog import Entry
 from .._features.feature import Feature
 from .._limits import MAX_LEVELS, check_limit
 from .axis import Axis, LevelAxis, NumericAxis, Term
-from .clock import ClockAxis, cycle_period, whole_periods
+from .clock import ClockAxis, cycle_period, day_ends, day_length, whole_periods
 from .edges import SortedColumn, auto_intervals, custom_edges, equal_shares
 from .levels import Levels
-from .similarity import order_by_similarity
+from .scores import Scores
+from .similarity import order_by_profile, order_by_similarity
 
 _WIDEST_RANGE = 1e307
 _FEW_VALUES = 31
@@ -46,6 +47,7 @@ class GridBuilder:
     percentiles: tuple[float, float]
     custom: Mapping[Feature, object]
     is_steady: bool
+    scores: Scores
 
     def build(
         self, entries: Sequence[Entry], mapper: Callable[..., Iterable[_Reading]]
@@ -64,9 +66,11 @@ class GridBuilder:
         levels = {
             f: reading.levels for f, reading in readings.items() if reading.levels
         }
-        for feature, order in self._level_orders(levels).items():
+        orders_of_levels, profiles = self._level_orders(levels)
+        for feature, order in orders_of_levels.items():
             telling = readings[feature].telling_rows
             axis = self._level_axis(feature, levels[feature], order, telling)
+            axis = replace(axis, profiles=profiles.get(feature))
             axes[feature] = {1: axis, 2: axis}
         terms = [tuple(axes[f][len(entry)] for f in entry) for entry in entries]
         return terms, [
@@ -95,6 +99,9 @@ class GridBuilder:
     def _is_cut(self, feature: Feature) -> bool:
         return feature in self.custom or tuple(self.percentiles) != (0, 1)
 
+    def _has_days(self, column: Column) -> bool:
+        return self.is_steady and day_length(column.values.dtype) is not None
+
     def _n_intervals(self, n_rows: int, order: int) -> int:
         if isinstance(self.resolution, str):
             return auto_intervals(n_rows, order == 2, self.is_steady)
@@ -109,6 +116,7 @@ class GridBuilder:
 
         name = feature.name
         is_plain = self.grid == "quantile" and not self._is_cut(feature)
+        is_plain &= not self._has_days(column)
         ordered = SortedColumn.of(
             column, self.sample.weights, shares if is_plain else None
         )
@@ -176,6 +184,8 @@ class GridBuilder:
             edges = ordered.quantile_edges(n_intervals, spend_ties=True)
         if not (is_auto and self.is_steady):
             return edges
+        if order == 1 and self._has_days(column):
+            return np.union1d(edges, day_ends(ordered, column.timezone))
         if period:
             return whole_periods(edges, period)
         return ordered.with_finer_tails(edges) if order == 1 else edges
@@ -192,7 +202,10 @@ class GridBuilder:
             )
         return levels
 
-    def _level_orders(self, found: dict[Feature, Levels]) -> dict[Feature, np.ndarray]:
+    def _level_orders(
+        self, found: dict[Feature, Levels]
+    ) -> tuple[dict[Feature, np.ndarray], dict[Feature, np.ndarray]]:
+        """Each feature's order and, if the steady rule chose it, the profiles in it."""
         orders, unordered = {}, {}
         for feature, levels in found.items():
             is_moot = self.features == [feature] or not self._is_used(feature)
@@ -207,14 +220,19 @@ class GridBuilder:
                 if len(levels.labels) > 2:
                     rank = np.argsort(orders[feature]).astype(levels.codes.dtype)
                     unordered[feature] = rank[levels.codes]
-        similar = order_by_similarity(
-            unordered,
-            self.features,
-            self._with_kind,
-            self.sample.weights,
-            self.is_steady,
-        )
-        return orders | {f: orders[f][order] for f, order in similar.items()}
+        profiles = {}
+        if self.is_steady:
+            for f, codes in unordered.items():
+                own = codes[self.scores.positions]
+                profiles[f] = self.scores.profiles(f, own, len(orders[f]))
+            similar = {f: order_by_profile(own) for f, own in profiles.items()}
+        else:
+            weights = self.sample.weights
+            similar = order_by_similarity(
+                unordered, self.features, self._with_kind, weights
+            )
+        orders |= {f: orders[f][order] for f, order in similar.items()}
+        return orders, {f: own[similar[f]] for f, own in profiles.items()}
 
     def _level_axis(
         self, feature: Feature, levels: Levels, order: np.ndarray, telling: list[int]
@@ -222,16 +240,13 @@ class GridBuilder:
         if not feature.counts_missing and len(order) > 1:
             order = order[~pd.isna(levels.labels[order])]
         examples = self.sample.take(levels.examples[order]).table
-        totals = np.bincount(levels.codes, self.sample.weights)[order]
         is_given = feature in self.custom or levels.is_ordered
-        is_ours = self._is_used(feature) and not is_given
         return LevelAxis(
             feature,
             levels.labels[order],
             examples.select(np.array(feature.columns)) if feature.is_lookup else None,
             is_ordered=is_given,
             is_discrete=True,
-            shares=totals / totals.sum() if is_ours else np.zeros(0),
             telling_rows=telling,
         )
 

@@ -6,6 +6,7 @@ weeks on the local clock, to the times nearest the edges.
 """
 
 from dataclasses import dataclass
+from datetime import tzinfo
 
 import numpy as np
 
@@ -17,14 +18,29 @@ from .search import distance
 
 # A trend needs the data to span this many periods.
 _FEWEST_PERIODS = 4
+# Beyond 55 years, not every day gets grid values of its own.
+_MOST_DAYS = 20_000
+
+
+def day_length(dtype: np.dtype) -> int | None:
+    """A day in the unit of a column, if it has timestamps that tell days apart."""
+    if dtype.kind != "M" or np.datetime_data(dtype)[0] in ("Y", "M", "W"):
+        return None
+    return int(np.array(1, "m8[D]").astype(dtype.str.replace("M", "m")).view(np.int64))
+
+
+def day_ends(ordered: SortedColumn, timezone: tzinfo | str | None) -> np.ndarray:
+    """The first and last time of every day, so that a day can stand out sharply."""
+    days = to_local(ordered.values, timezone).astype("M8[D]")
+    changes = np.flatnonzero(days[1:] != days[:-1])
+    changes = changes[:: 1 + len(changes) // _MOST_DAYS]
+    return ordered.values[np.r_[0, changes, changes + 1, -1]]
 
 
 def cycle_period(ordered: SortedColumn) -> int | None:
     """A week, or a day for a short span, in the column's unit; None for neither."""
-    dtype = ordered.values.dtype
-    if dtype.kind != "M" or np.datetime_data(dtype)[0] in ("Y", "M", "W"):
+    if (day := day_length(ordered.values.dtype)) is None:
         return None
-    day = int(np.array(1, "m8[D]").astype(dtype.str.replace("M", "m")).view(np.int64))
     numbers = as_numbers(ordered.values)
     gaps = distance(numbers[:-1], numbers[1:])
     # The bulk decides, since one far date such as 9999-12-31 says nothing of the rest.
@@ -48,7 +64,9 @@ def whole_periods(edges: np.ndarray, period: int) -> np.ndarray:
 class ClockAxis(NumericAxis):
     period: int = 1
 
-    moves_to_points = False
+    @property
+    def moves_to_points(self) -> bool:
+        return False
 
     def place(self, column: Column) -> Placement:
         placement = super().place(column)

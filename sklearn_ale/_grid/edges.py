@@ -22,8 +22,8 @@ def auto_intervals(n_rows: int, for_pair: bool, is_steady: bool) -> int:
     if for_pair:
         return int(np.clip(round(1.2 * n_rows ** (1 / 3)), 4, 30))
     published = int(np.clip(round(3 * n_rows**0.4), 15, _MOST_INTERVALS))
-    # Windows keep a fine grid steady. Each interval needs a few rows to show its noise.
-    finest = min(n_rows // 3, _MOST_INTERVALS)
+    # Borrowing keeps a fine grid steady. With fewer rows, widths would be too uneven.
+    finest = min(n_rows // 8, _MOST_INTERVALS)
     return max(published, finest) if is_steady else published
 
 

@@ -1,6 +1,5 @@
 """Order levels so that neighbours have similar rows."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -15,9 +14,6 @@ from .search import Intervals
 
 _N_QUANTILES = 100
 _TABLE_CELLS = 1_000_000
-# Bounded work: the columns to judge a feature by, and the most levels to compare in
-# pairs.
-_NEAREST, _MOST_LEVELS = 12, 200
 
 
 def order_by_similarity(
@@ -25,65 +21,31 @@ def order_by_similarity(
     features: Sequence[Feature],
     read: Callable[[Feature], tuple[Column, bool]],
     weights: np.ndarray | None,
-    is_bounded: bool,
 ) -> dict[Feature, np.ndarray]:
-    """The order of the levels of each feature in `codes`. Ties keep the code order.
+    """The published order of the levels of each feature in `codes`.
 
     `read` gives a feature's column and whether it is categorical. Each is read once, so
-    that all the orders share the work of binning it. If `is_bounded`, the work grows
-    only in proportion to the numbers of features and of levels.
+    that all the orders share the work of binning it. Ties keep the code order.
     """
     sizes = {feature: int(own.max()) + 1 for feature, own in codes.items()}
-    has_many = {i for i in codes if is_bounded and sizes[i] > _MOST_LEVELS}
-    readers = defaultdict(list)
-    for feature in codes:
-        start = feature.columns[0]
-        others = sorted(features, key=lambda other: abs(other.columns[0] - start))[1:]
-        for other in others[: _NEAREST if is_bounded else None]:
-            readers[other].append(feature)
-    distances = {
-        i: np.zeros(n * (n - 1) // 2) for i, n in sizes.items() if i not in has_many
-    }
-    profiles = {i: [np.zeros((sizes[i], 1))] for i in has_many}
-    for other in filter(readers.__contains__, features):
+    distances = {i: np.zeros(n * (n - 1) // 2) for i, n in sizes.items()}
+    for other in features:
+        if not (readers := [feature for feature in codes if feature != other]):
+            continue
         column, categorical = read(other)
         bins = column.levels()[0] if categorical else _quantile_bins(column, weights)
         gaps = _frequency_gaps if categorical else _ecdf_gaps
-        for feature in readers[other]:
-            if feature in has_many:
-                profiles[feature].append(
-                    _profile(codes[feature], bins, categorical, weights)
-                )
-            else:
-                distances[feature] += gaps(
-                    codes[feature], sizes[feature], bins, weights
-                )
-    orders = {
-        feature: _first_coordinate_order(own) for feature, own in distances.items()
-    }
-    return orders | {
-        i: _first_component_order(np.hstack(own)) for i, own in profiles.items()
-    }
+        for feature in readers:
+            distances[feature] += gaps(codes[feature], sizes[feature], bins, weights)
+    return {feature: _first_coordinate_order(own) for feature, own in distances.items()}
 
 
-def _profile(
-    codes: np.ndarray, bins: np.ndarray, categorical: bool, weights: np.ndarray | None
-) -> np.ndarray:
-    """Each level's mean rank on a number, or its shares of the commonest labels."""
-    values = [bins / _N_QUANTILES]
-    if categorical:
-        common = np.argsort(-np.bincount(bins, weights), kind="stable")[:_NEAREST]
-        values = [bins == label for label in common]
-    weights = np.ones(len(codes)) if weights is None else weights
-    sums = [np.bincount(codes, own * weights) for own in values]
-    return np.transpose(sums / np.bincount(codes, weights))
-
-
-def _first_component_order(profiles: np.ndarray) -> np.ndarray:
-    directions, strengths, _ = np.linalg.svd(
-        profiles - profiles.mean(axis=0), full_matrices=False
-    )
-    return _along_leading(directions[:, ::-1], strengths[::-1])
+def order_by_profile(profiles: np.ndarray) -> np.ndarray:
+    """The steady rule's order, along the first component of `Scores.profiles`."""
+    sizes = np.linalg.norm(profiles, axis=0)
+    if not sizes.any():
+        return np.arange(len(profiles))
+    return _along_leading(profiles[:, ::-1] / sizes[0], sizes[::-1])
 
 
 def _quantile_bins(column: Column, weights: np.ndarray | None) -> np.ndarray:

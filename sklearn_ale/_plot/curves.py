@@ -18,6 +18,8 @@ from .text import GREY, PALE
 
 _HISTOGRAM_HEIGHT = 0.11
 _FEW_POINTS = 12
+# A curve of more days is drawn faintly, under an average over a hundredth of its view.
+_READABLE_DAYS, _WINDOWS = 1_100, 100
 _UNPLACED = ("missing", "▼ -inf", "▲ inf")
 
 
@@ -31,10 +33,23 @@ def draw_curves(ax: Axes, panel: CurvePanel, style: Style, first_series: int) ->
     dress_effect_axis(ax, "y", panel.scale)
     canvas.unit = ruler.unit
     canvas.view = min(canvas.view[0], ruler.view[0]), max(canvas.view[1], ruler.view[1])
+    window = _window(ruler)
+    if window and not canvas.n_series:
+        note = f"line: {window:.0f}-day average"
+        ax.text(
+            0.99,
+            0.99,
+            note,
+            transform=ax.transAxes,
+            ha="right",
+            va="top",
+            color=GREY,
+            fontsize="x-small",
+        )
     for number, series in enumerate(panel.series, first_series):
         marker = "o" if len(ruler.x) <= _FEW_POINTS else ""
         look = series_style(number, series, style, marker=marker, markersize=3.5)
-        _draw_series(ax, ruler.x, series, look, style, shown, drawn)
+        _draw_series(ax, ruler.x, series, look, style, shown, drawn, window)
         for kind, (value, *ends) in series.unplaced.items():
             strip = _missing_strip(ax, canvas, kind, panel)
             drawn.missing += strip.plot(
@@ -85,12 +100,16 @@ def _draw_series(
     style: Style,
     shown: Callable[[ArrayLike], np.ndarray],
     drawn: Drawn,
+    window: float,
 ) -> None:
     colour = look["color"]
     points = np.array([x, shown(series.values)])
     if series.gaps is not None and series.gaps.any():
         ax.plot(*points, ":", color=colour, linewidth=0.8)
         points = np.insert(points, 1 + np.flatnonzero(series.gaps), np.nan, axis=1)
+    if window:
+        ax.plot(*points, color=colour, linewidth=0.5, alpha=0.3)
+        points = np.array([x, shown(_moving_average(x, series.values, window))])
     drawn.lines += ax.plot(*points, **look)
     if series.band is not None:
         drawn.bands.append(
@@ -102,6 +121,29 @@ def _draw_series(
         drawn.comparisons += ax.plot(
             x, shown(values), label=name, **comparison_style(name, look)
         )
+
+
+def _window(ruler: Ruler) -> int:
+    """The days to average over, in whole weeks, if there are too many to read."""
+    n_days = (
+        len(np.unique(ruler.x.round())) if ruler.column.values.dtype.kind == "M" else 0
+    )
+    return 7 * round(np.ptp(ruler.view) / 7 / _WINDOWS) * (n_days > _READABLE_DAYS)
+
+
+def _moving_average(x: np.ndarray, values: np.ndarray, window: float) -> np.ndarray:
+    """The mean within a centred window, which narrows at the ends."""
+    is_known, half = (
+        np.isfinite(values),
+        np.minimum(window / 2, np.minimum(x - x[0], x[-1] - x)),
+    )
+    low, high = x.searchsorted(x - half), x.searchsorted(x + half, "right")
+    sums, counts = (
+        np.append(0, np.cumsum(own)) for own in (np.nan_to_num(values), is_known)
+    )
+    return (sums[high] - sums[low]) / np.where(
+        is_known, counts[high] - counts[low], np.nan
+    )
 
 
 def _within(view: tuple[float, float], x: np.ndarray, series: Series) -> list[Any]:

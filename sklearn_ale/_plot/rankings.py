@@ -108,7 +108,7 @@ def _table(noun: str, ranking: pd.DataFrame, largest: float) -> str:
     for key, values in ranking.head(_HTML_ROWS).iterrows():
         size = f"width:{6 * values['importance'] / largest:.2f}em;height:.8em"
         bar = f'<div style="{size};background:{COLOURS[0]}"></div>'
-        numbers = (f"{v:.3g}" if v > 1e-9 * largest else "0" for v in values)
+        numbers = (f"{v:.3g}" if not v <= 1e-9 * largest else "0" for v in values)
         cells = (_plain(key if noun == "region" else _name(key)), bar, *numbers)
         rows.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>")
     if (n_more := len(ranking) - _HTML_ROWS) > 0:

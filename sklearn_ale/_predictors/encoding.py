@@ -203,7 +203,8 @@ def _raw_edits(
             donor = placement.donor
         else:
             current = as_table(batch.edited(rows, edits)).take(moved)
-            donor = axis.feature.write(current, axis.values[points])
+            values = axis.values if placement.targets is None else placement.targets
+            donor = axis.feature.write(current, values[points])
             points = np.arange(len(moved))
         edits.append(Edit(moved, np.array(axis.columns), donor, points))
     return [edit._replace(positions=start + edit.positions) for edit in edits]

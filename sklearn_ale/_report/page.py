@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from .._decomposition import ALEDecomposition
 from .._plot.text import predicted_name
-from .._result.bunch import ALEResult, key_of, overall, strongest_first
+from .._result.bunch import ALEResult, key_of, overall, strength, strongest_first
 from . import summary
 from .figures import curve_pictures, pair_pictures
 
@@ -92,7 +93,8 @@ def _features(curves: Mapping[str, Sequence[ALEResult]]) -> list[dict[str, Any]]
             entry["curves"][model] = effect
             entry["sizes"][model] = {
                 "importance": overall(effect.importance),
-                "total": overall(effect.total),
+                "total": overall(strength(effect)),
+                "has_total": not np.isnan(effect.total).any(),
                 "interval": [overall(effect[key]) for key in ends],
                 "p_value": effect.get("p_value"),
                 "shape": summary.shape_of(effect, output, strongest),

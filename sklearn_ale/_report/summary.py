@@ -9,7 +9,7 @@ import numpy as np
 from .._data.column import in_words, label_keys
 from .._plot.series import Output, choose_outputs, outcomes
 from .._plot.text import predicted_name, shorten
-from .._result.bunch import ALEResult, key_of, overall
+from .._result.bunch import ALEResult, key_of, overall, strength
 from .._result.lookup import at_rows, locate
 
 # Words leave out this share of the rows at each end, and levels that have less.
@@ -118,7 +118,9 @@ def _listed(names: Sequence[str], most: int = _N_LISTED) -> str:
 def sentences(curves: Sequence[ALEResult], fit: Fit, n_pairs: int) -> Iterator[str]:
     """`curves` come strongest first."""
     strongest = max(own.importance.max() for own in curves)
-    drivers = [own for own in curves[:_N_DRIVERS] if overall(own.total) > own.rounding]
+    drivers = [
+        own for own in curves[:_N_DRIVERS] if overall(strength(own)) > own.rounding
+    ]
     if not drivers:
         yield "None of the features changes the model's predictions."
         return

@@ -181,8 +181,9 @@ def overall(by_output: ArrayLike) -> float:
 
 
 def strength(effect: ALEResult) -> np.ndarray:
-    """What effects are ranked by: a curve's total importance, or a pair's own."""
-    return effect.importance if effect.total is None else effect.total
+    """What effects are ranked by: the total importance if known, or else their own."""
+    total = np.nan if effect.total is None else effect.total
+    return np.fmax(effect.importance, total)
 
 
 def strongest_first(effects: Iterable[ALEResult]) -> list[ALEResult]:

@@ -13,9 +13,6 @@ from .._predictors.base import Answers, Placements, Predictor
 from .moved import Moved
 from .scanner import Scanner
 
-# How models refuse rows that are far from their data.
-REFUSALS = (ValueError, ArithmeticError, LookupError, AssertionError)
-
 
 class Moves(NamedTuple):
     """Rows of a sample, and for each axis of a term the point to move each to."""

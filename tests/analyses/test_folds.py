@@ -26,8 +26,9 @@ def folds_of(model, X, y):
 def test_each_fold_is_explained_on_its_held_out_rows():
     X = mixed_frame()
     folds = folds_of(encoded(RandomForestRegressor(3, random_state=0)), X, additive(X))
+    order = {"colour": sorted(X["colour"].unique())}
     display = ALEDisplay.from_cv_results(
-        folds, X, ["a", "colour", ("a", "flag")], grid_resolution=5
+        folds, X, ["a", "colour", ("a", "flag")], grid_resolution=5, custom_values=order
     )
     for result in display.ale_results[:2]:
         name = result.feature_names[0]

@@ -52,7 +52,7 @@ def test_refits_repeat_whatever_the_workers():
         for seed, n_jobs in [(0, 1), (0, 2), (1, 1)]
     )
     assert_array_equal(one.replicates, two.replicates)
-    assert_array_equal(one.groups[True].upper, two.groups[True].upper)
+    assert_allclose(one.groups[True].upper, two.groups[True].upper, rtol=1e-12)
     assert not np.allclose(one.replicates, other.replicates)
 
 

@@ -109,3 +109,31 @@ def test_regions_leave_totals_as_they_are():
 def test_slopes_that_vary_with_several_features_at_once(slope, truth):
     total = ale(lambda X: X[:, 0] * slope(X), U[:, :5], 0).total
     assert_allclose(total, truth / np.sqrt(3), rtol=0.15)
+
+
+@pytest.mark.parametrize("n_stores", [100, 300])
+@pytest.mark.parametrize("of_others", [0, 1])
+def test_a_slope_that_varies_by_hundreds_of_levels(n_stores, of_others):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(20_000, 2)), columns=["price", "z"])
+    X["store"], b = rng.integers(0, n_stores, len(X)), rng.normal(size=n_stores)
+    X["size"] = b[X["store"]] + rng.normal(size=n_stores)[X["store"]]
+
+    def slope(X):
+        return b[X["store"]] + of_others * X["z"]
+
+    result = ale(lambda X: slope(X) * X["price"], X, "price")
+    assert_allclose(result.total, np.sqrt(np.mean(slope(X) ** 2)), rtol=0.15)
+
+
+@pytest.mark.parametrize("n_rows", [3000, 30_000])
+def test_a_slope_that_only_a_rare_flag_has(n_rows):
+    X = np.random.default_rng(0).normal(size=(n_rows, 3))
+    X[:, 1] = np.arange(n_rows) % 100 == 0
+    assert_allclose(ale(lambda X: X[:, 0] * X[:, 1], X, 0).total, 0.1, rtol=0.15)
+
+
+def test_a_slope_that_is_a_sum_of_thirty_features():
+    X = np.random.default_rng(0).normal(size=(5000, 31))
+    total = ale(lambda X: X[:, 0] * X[:, 1:].sum(axis=1), X, 0).total
+    assert_allclose(total, np.sqrt(30), rtol=0.15)

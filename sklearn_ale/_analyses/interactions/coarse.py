@@ -13,7 +13,7 @@ from ..._data.sample import Sample
 from ..._grid.axis import STAY, Axis, Placement
 from ..._grid.placing import Pinned
 from ..._limits import MAX_PREDICTION
-from ..._scan.points import REFUSALS, in_row_order, keep_rows
+from ..._scan.points import in_row_order, keep_rows
 from ..._scan.scanner import Scanner
 from ..._warn import warn
 from .local import LocalEffects
@@ -70,36 +70,37 @@ def _coarse_edges(below: np.ndarray, n_rows: int) -> np.ndarray:
 
 def local_effects(
     scanner: Scanner, rows: Sample, axes: Sequence[CoarseAxis]
-) -> list[LocalEffects]:
-    """Those of a few weighted rows, from one scan."""
+) -> list[LocalEffects | None]:
+    """Those of a few weighted rows, from one scan; None if the model refuses them."""
     placements, pinned = zip(*(axis.place(rows) for axis in axes), strict=True)
-    found = []
-    for at, predictions in zip(
-        placements, _predict(scanner, rows, pinned), strict=True
-    ):
-        local = np.diff(predictions, axis=0) * (1 if at.stretch is None else at.stretch)
-        found.append(LocalEffects.of(at, local, rows.weights_or_ones))
-    return found
+    return [
+        None if found is None else _local(at, found, rows)
+        for at, found in zip(placements, _predict(scanner, rows, pinned), strict=True)
+    ]
+
+
+def _local(at: Placement, predictions: np.ndarray, rows: Sample) -> LocalEffects:
+    local = np.diff(predictions, axis=0) * (1 if at.stretch is None else at.stretch)
+    return LocalEffects.of(at, local, rows.weights_or_ones)
 
 
 def _predict(
     scanner: Scanner, rows: Sample, axes: Sequence[Pinned]
-) -> list[np.ndarray]:
-    """A model may refuse rows that are moved this far, and they then show nothing."""
+) -> list[np.ndarray | None]:
     try:
         sums = scanner.scan([((axis,), keep_rows) for axis in axes], rows)
         return [
             _checked(axis, in_row_order(pieces))
             for axis, pieces in zip(axes, sums, strict=True)
         ]
-    except REFUSALS as error:
+    except Exception as error:  # the model's own, which may be of any type
         if len(axes) == 1:
             warn(
                 f"The model raised {error!r} on rows moved by up to a sixteenth of the "
-                f"data, so {axes[0].axis.name!r} gets no heterogeneity and no regions."
+                f"data, so the total importance of {axes[0].axis.name!r} is NaN, and "
+                "it gets no regions."
             )
-            n_outputs = len(scanner.responses[0].explained)
-            return [np.zeros((axes[0].n_stops, n_outputs, len(rows)))]
+            return [None]
     return [_predict(scanner, rows, [axis])[0] for axis in axes]
 
 

@@ -94,3 +94,26 @@ class LocalEffects(NamedTuple):
             values=self.values[:, kept],
             weights=self.weights * is_inside,
         )
+
+
+class StepRows(NamedTuple):
+    """Local effects in the order of their steps. Shares sum to one within each."""
+
+    rows: np.ndarray
+    number: np.ndarray
+    starts: np.ndarray
+    shares: np.ndarray
+    # Each step's share of the weight.
+    sizes: np.ndarray
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values * self.shares, self.starts, axis=-1)
+
+    def centred(self, values: np.ndarray) -> np.ndarray:
+        return values - self.mean(values).repeat(
+            np.diff(self.starts, append=len(self.rows)), -1
+        )
+
+    def standardised(self, values: np.ndarray) -> np.ndarray:
+        centred = self.centred(values)
+        return centred / np.sqrt(self.mean(centred**2) + 1e-9).take(self.number, -1)

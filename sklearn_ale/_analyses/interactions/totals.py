@@ -8,79 +8,21 @@ terms add noise but no bias. What the terms do not span is missed, and the resul
 to be too low.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
-from ..._data.column import Column, as_numbers, commonest
-from ..._data.sample import Sample
+from ..._data.column import Column
 from ..._estimate.tally import ratio, sum_by
-from ..._features.feature import Feature
-from .local import LocalEffects
+from .covariates import LEVELS, N_COSINES, Covariate, Covariates, covariate, mid_ranks
+from .local import LocalEffects, StepRows
+from .thin_levels import ThinLevels
 
-# The levels of a feature that get a score, and that a regression tells apart.
-_SCORED_LEVELS, _LEVELS = 12, 32
 # How many scores enter linearly, and how many of those are fitted first.
 _N_LINEAR, _N_LEADING = 32, 3
 # How many factors each of two screenings gives, how many of their products enter, and
 # how many features get a whole basis.
 _N_FACTORS, _N_PRODUCTS, _N_CURVED = 4, 8, 3
-_N_COSINES, _ROWS_PER_TERM = 8, 8
-
-
-class Covariate(NamedTuple):
-    """A feature as the regressions take it. The arrays have an entry per row."""
-
-    name: str
-    # Its level, or its quantile if it has many values.
-    bins: np.ndarray
-    # Ranks, or indicators of the commonest levels, (n_scores, n_rows).
-    scores: np.ndarray
-    # Only for a number with many values: their codes in order, and them in [0, 1].
-    codes: np.ndarray | None = None
-    values: np.ndarray | None = None
-
-
-class Covariates:
-    """All features that another one may interact with, on a few weighted rows."""
-
-    def __init__(self, features: Sequence[Feature], rows: Sample) -> None:
-        self.shares = shares = rows.weights_or_ones / rows.weights_or_ones.sum()
-        self.features = [_covariate(f.name, f.read(rows), shares) for f in features]
-        sizes = [len(feature.scores) for feature in self.features]
-        # The number and the name of the feature behind each score.
-        self.owner = np.repeat(range(len(sizes)), sizes)
-        self.names = np.repeat([feature.name for feature in features], sizes)
-        scores = np.vstack([feature.scores for feature in self.features])
-        scores -= (scores @ shares)[:, None]
-        scores /= np.sqrt(scores**2 @ shares)[:, None] + 1e-9
-        self.scores = scores.astype(np.float32)
-        self.sizes = abs(self.scores)
-
-
-class _Steps(NamedTuple):
-    """Local effects in the order of their steps. Shares sum to one within each."""
-
-    rows: np.ndarray
-    number: np.ndarray
-    starts: np.ndarray
-    shares: np.ndarray
-    # Each step's share of the weight.
-    sizes: np.ndarray
-
-    def mean(self, values: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(values * self.shares, self.starts, axis=-1)
-
-    def centred(self, values: np.ndarray) -> np.ndarray:
-        return values - self.mean(values).repeat(
-            np.diff(self.starts, append=len(self.rows)), -1
-        )
-
-    def standardised(self, values: np.ndarray) -> np.ndarray:
-        centred = self.centred(values)
-        return centred / np.sqrt(self.mean(centred**2) + 1e-9).take(self.number, -1)
+_ROWS_PER_TERM = 8
 
 
 def heterogeneity(local: LocalEffects, covariates: Covariates, name: str) -> np.ndarray:
@@ -91,7 +33,7 @@ def heterogeneity(local: LocalEffects, covariates: Covariates, name: str) -> np.
     taken, starts, number = np.unique(local.steps[order], True, True)
     weights = local.weights[local.rows[order]]
     totals = np.add.reduceat(weights, starts)
-    steps = _Steps(
+    steps = StepRows(
         local.rows[order],
         number,
         starts,
@@ -110,12 +52,12 @@ def heterogeneity(local: LocalEffects, covariates: Covariates, name: str) -> np.
     squares = (covariance * spread).sum(axis=(1, 2)).clip(0) + (
         variance - explained
     ) @ alone
-    most = ((variance**0.5 @ abs(spread)) * variance**0.5).sum(axis=1)
+    most = variance @ abs(spread).sum(axis=1)  # as if all steps were fully correlated
     return np.sqrt(np.minimum(squares, most).clip(0))
 
 
 def _explained_covariance(
-    steps: _Steps, residuals: np.ndarray, covariates: Covariates, name: str
+    steps: StepRows, residuals: np.ndarray, covariates: Covariates, name: str
 ) -> np.ndarray:
     """The covariance of the steps' fitted values, (n_outputs, n_steps, n_steps)."""
     n_terms = len(steps.rows) // _ROWS_PER_TERM
@@ -125,6 +67,8 @@ def _explained_covariance(
     basis, factor_scores = np.split(
         steps.standardised(scores.astype(float)), [len(linear)]
     )
+    if thin := ThinLevels.best(steps, residuals, covariates, name):
+        of_levels, basis = thin.covariance(steps, residuals), thin.removed(steps, basis)
     # The noise of a slope grows with the residuals, so strong terms are fitted first.
     leading = np.zeros((len(residuals), len(steps.starts), len(basis[:_N_LEADING])))
     for i, term in enumerate(basis[:_N_LEADING]):
@@ -138,18 +82,18 @@ def _explained_covariance(
     # A slope may be any function of a product, or of a blend of the leading terms.
     for values in (*products[:1], *_blend(leading, basis)):
         by_row = np.bincount(steps.rows, values, covariates.scores.shape[1])
-        likely.append(_covariate("", Column(by_row, None), covariates.shares))
+        likely.append(covariate("", Column(by_row, None), covariates.shares))
     further = list(products)
     for feature in _curved(steps, residuals, likely):
         further += _whole_basis(steps, feature)
     kept = np.reshape(further[: max(n_terms - len(basis), 0)], (-1, len(steps.rows)))
-    return _projected(
-        steps, residuals, np.vstack([basis, steps.centred(kept)]), leading
-    )
+    kept = thin.removed(steps, kept) if thin and len(kept) else steps.centred(kept)
+    covariance = _projected(steps, residuals, np.vstack([basis, kept]), leading)
+    return covariance / thin.kept + of_levels if thin else covariance
 
 
 def _projected(
-    steps: _Steps, residuals: np.ndarray, basis: np.ndarray, leading: np.ndarray
+    steps: StepRows, residuals: np.ndarray, basis: np.ndarray, leading: np.ndarray
 ) -> np.ndarray:
     """The same from a `basis`, given the slopes and residuals of its first terms."""
     shares = steps.shares * steps.sizes[steps.number]
@@ -172,7 +116,7 @@ def _projected(
 
 
 def _screen(
-    steps: _Steps, residuals: np.ndarray, covariates: Covariates, name: str
+    steps: StepRows, residuals: np.ndarray, covariates: Covariates, name: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """The scores that go most with the local effects, and the factors for products.
 
@@ -196,7 +140,9 @@ def _screen(
     return linear[:_N_LINEAR], pd.unique(np.r_[wide[:_N_FACTORS], linear[:_N_FACTORS]])
 
 
-def _products(steps: _Steps, residuals: np.ndarray, factors: np.ndarray) -> np.ndarray:
+def _products(
+    steps: StepRows, residuals: np.ndarray, factors: np.ndarray
+) -> np.ndarray:
     """The products of two factors, or of the first three, that explain most."""
     if len(factors) < 2:
         return factors[:0]
@@ -217,13 +163,13 @@ def _blend(slopes: np.ndarray, terms: np.ndarray) -> list[np.ndarray]:
 
 
 def _curved(
-    steps: _Steps, residuals: np.ndarray, features: list[Covariate]
+    steps: StepRows, residuals: np.ndarray, features: list[Covariate]
 ) -> list[Covariate]:
     """The few whose bins explain most within the steps, beyond their noise."""
     weights = steps.shares * steps.sizes[steps.number]
-    weighted, first = residuals * weights, steps.number * (_LEVELS + 1)
+    weighted, first = residuals * weights, steps.number * (LEVELS + 1)
     values = np.vstack([weights, (weighted**2).sum(axis=0), weighted])
-    size = len(steps.starts) * (_LEVELS + 1)
+    size = len(steps.starts) * (LEVELS + 1)
     by_bin = [sum_by(first + f.bins[steps.rows], values, size) for f in features]
     sums = np.reshape(by_bin, (len(features), len(values), size))
     gains = ratio((sums[:, 2:] ** 2).sum(axis=1) - sums[:, 1], sums[:, 0]).sum(axis=1)
@@ -237,42 +183,17 @@ def _best(gains: np.ndarray) -> np.ndarray:
     )
 
 
-def _whole_basis(steps: _Steps, feature: Covariate) -> list[np.ndarray]:
+def _whole_basis(steps: StepRows, feature: Covariate) -> list[np.ndarray]:
     """A basis for any function of one feature: indicators, or cosines of its rank."""
-    if feature.codes is None or feature.values is None:
+    if feature.values is None:
         return list(
             1.0 * (feature.bins[steps.rows] == np.unique(feature.bins)[:, None])
         )
     # Ranks within a step compare with another step's, even if the features correlate.
     order = steps.number * len(feature.codes) + feature.codes[steps.rows]
     ranks = (
-        _ranks(np.unique(order, return_inverse=True)[1], steps.shares) - steps.number
+        mid_ranks(np.unique(order, return_inverse=True)[1], steps.shares) - steps.number
     )
-    cosines = np.polynomial.chebyshev.chebvander(np.cos(np.pi * ranks), _N_COSINES).T
+    cosines = np.polynomial.chebyshev.chebvander(np.cos(np.pi * ranks), N_COSINES).T
     values = feature.values[steps.rows]
     return [steps.standardised(np.nan_to_num(values)), np.isnan(values), *cosines[1:]]
-
-
-def _ranks(codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weight of the rows with a lower code, and half of that with the same."""
-    totals = np.bincount(codes, weights)
-    return (np.cumsum(totals) - totals / 2)[codes]
-
-
-def _covariate(name: str, column: Column, shares: np.ndarray) -> Covariate:
-    if not (column.is_numeric or column.ordered):
-        codes = column.levels()[0]
-        bin_of, common = np.full(codes.max() + 1, _LEVELS), commonest(codes, _LEVELS)
-        bin_of[common] = np.arange(len(common))
-        return Covariate(
-            name, bin_of[codes], 1.0 * (codes == common[:_SCORED_LEVELS, None])
-        )
-    numbers = np.where(column.is_missing, -np.inf, as_numbers(column.values))
-    distinct, codes = np.unique(numbers, return_inverse=True)
-    ranks = _ranks(codes, shares)
-    if len(distinct) <= _LEVELS:
-        return Covariate(name, codes, ranks[None])
-    low, high = distinct[np.isfinite(distinct)][[0, -1]] / 2
-    values = np.where(np.isfinite(numbers), (numbers / 2 - low) / (high - low), np.nan)
-    quantiles = ((ranks + 1e-9) * _N_COSINES).astype(np.uint8)
-    return Covariate(name, quantiles, ranks[None], codes, values)

@@ -1,6 +1,12 @@
-"""The steady rule: a cell with few rows borrows the nearest others.
+"""The steady rule: move rows to further values that they could plausibly have had.
 
-`borrowing` is the outline. `precision` tells whether an estimate is noisy enough to
-need it. `windows` finds the rows for a curve, `neighbours` for a pair, and `hubs` for
-many levels. `guard` averages them, and keeps the widest window that can be trusted.
+`borrowing` is the outline. `lenders` picks the rows, `differences` predicts their
+moves, and `graph` solves those by least squares. The moves depend on the axis:
+
+- `ranks` has those along an order, as far as `plausibility` and `roughness` warrant;
+- `unordered` has those among levels;
+- `days` has those in time, and `phases` keeps a timestamp's parts apart;
+- `neighbours` has those for a pair's cells, and `margins` takes out its two curves.
+
+`shrinkage` weighs a result against the published estimate.
 """

@@ -1,4 +1,4 @@
-"""The second scan of the steady rule, for the estimates that the first left noisy."""
+"""The outline of the steady rule: which estimator an effect gets, and their scans."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,115 +6,117 @@ from dataclasses import replace
 import numpy as np
 
 from ..._data.sample import Sample
+from ..._features.cycles import Cycle
 from ..._grid.axis import Term
-from ..._limits import MAX_PREDICTION
-from ..._scan.points import REFUSALS, Moves, predict_moves
 from ..._scan.scanner import Scanner
 from ..._warn import warn
 from ..accumulation import Averages, Estimate
-from .guard import steadiest
-from .hubs import has_hubs, hub_windows
-from .neighbours import pair_windows, step_shares
-from .precision import Precision
-from .windows import (
-    CURVE_BUDGET,
-    PAIR_BUDGET,
-    Windows,
-    curve_size,
-    curve_windows,
-    is_worth,
-    wanted_size,
-)
-
-# The window for a step without rows, in an estimate that is otherwise precise.
-_GAP_ROWS = 20
+from ..jackknife import made_up_errors, mean_square, with_noise
+from .days import through_time
+from .differences import Asking, Differences, sum_differences
+from .graph import least_squares
+from .lenders import CURVE_BUDGET, PAIR_BUDGET, Pool
+from .margins import main_steps
+from .neighbours import CELL_ROWS, topped_up
+from .phases import without_trend
+from .ranks import along_order
+from .shrinkage import blended, need
+from .unordered import level_graph
 
 
 def steady_estimates(
-    scanner: Scanner, rows: Sample, keys: np.ndarray, averages: Sequence[Averages]
+    scanner: Scanner, pool: Pool, averages: Sequence[Averages]
 ) -> list[Estimate]:
-    """Improve on the averages of some rows, which have `keys`, in one scan."""
-    estimates = [Estimate(_with_step_shares(first, rows)) for first in averages]
-    precisions = {
-        i: Precision(e) for i, e in enumerate(estimates) if e.averages.cell_weight.any()
-    }
-    windows = {
-        i: found
-        for i, precision in precisions.items()
-        if (found := _windows(rows, keys, precision))
-    }
-    wanted = [
-        Moves(averages[i].cells.axes, w.moves[0], w.moves[1], w.targets)
-        for i, w in windows.items()
-    ]
-    for i, values in zip(windows, _predict(scanner, rows, wanted), strict=True):
-        if values is not None:
-            values[~(abs(values) < MAX_PREDICTION)] = np.nan
-            local = windows[i].local_effects(values)
-            estimates[i] = steadiest(precisions[i], windows[i], local, rows)
-    for i, precision in precisions.items():
-        # Where no cell has two rows, the noise is a guess, and must cost no importance.
-        if estimates[i].borrowed or averages[i].cell_rows.max() > 1:
-            estimates[i] = replace(estimates[i], noise=precision.noise(estimates[i]))
-    return estimates
+    """Run all estimators side by side, with one scan for each round of their moves."""
+    estimators = [_estimator(own, pool) for own in averages]
+    found: dict[int, Estimate] = {}
+    replies: dict[int, np.ndarray | None] = dict.fromkeys(range(len(averages)))
+    while replies:
+        wanted = {}
+        for i, sums in replies.items():
+            try:
+                wanted[i] = (
+                    next(estimators[i]) if sums is None else estimators[i].send(sums)
+                )
+            except StopIteration as finished:
+                found[i] = finished.value
+        answers = zip(
+            wanted, _sums(scanner, pool.rows, [*wanted.values()]), strict=True
+        )
+        replies = {i: sums for i, sums in answers if sums is not None}
+    return [found.get(i) or with_noise(Estimate(own)) for i, own in enumerate(averages)]
 
 
 def most_borrowed(term: Term, n_rows: int) -> int:
     """About how many predictions a noisy estimate may take, whatever its groups."""
-    counts = np.array([n_rows])
-    size = wanted_size(term, counts, None) * np.prod([axis.n_points for axis in term])
-    return (
-        min(int(size), CURVE_BUDGET)
-        if len(term) == 1
-        else min(4 * int(size), PAIR_BUDGET)
-    )
+    if len(term) == 1:
+        return min(7 * n_rows, CURVE_BUDGET)
+    return min(2 * CELL_ROWS * term[0].n_points * term[1].n_points, PAIR_BUDGET)
 
 
-def _with_step_shares(averages: Averages, rows: Sample) -> Averages:
-    """A pair's main effects are taken on the rows that its two curves rest on."""
-    if not (averages.is_pair and averages.cell_weight.any()):
-        return averages
-    first, second = averages.cells.axes
-    shares = [step_shares(first, second, rows), step_shares(second, first, rows)]
-    return replace(averages, given_shares=shares)
-
-
-def _windows(part: Sample, keys: np.ndarray, precision: Precision) -> Windows | None:
-    """Windows for an estimate, unless the noise that they could remove is small."""
-    averages = precision.published.averages
-    term, is_precise = averages.cells.axes, precision.is_small()
-    if is_precise and not averages.has_gaps:
-        return None
-    counts = averages.on_grid.n_rows.astype(np.intp)
-    size = wanted_size(term, counts, part.weights)
-    if not has_hubs(term):
-        size = size if averages.is_pair else curve_size(term[0], counts, part.weights)
-        is_thin = is_worth(averages.cell_rows, size)
-        is_precise = is_precise or precision.is_small(is_thin)
-    if is_precise and not averages.has_gaps:
-        return None
-    size = min(size, _GAP_ROWS) if is_precise else size
-    placed = [axis.locate(axis.feature.read(part)) for axis in term]
-    rows = np.flatnonzero(np.all([p.bins < p.axis.n_bins for p in placed], axis=0))
+def _estimator(averages: Averages, pool: Pool) -> Asking[Estimate]:
+    if not averages.cell_weight.any():
+        return Estimate(averages)
     if averages.is_pair:
-        return pair_windows(placed, rows, keys[rows], size)
-    find = hub_windows if has_hubs(term) else curve_windows
-    return find(placed[0], rows, keys[rows], size)
+        first, second = averages.cells.axes
+        steps = [main_steps(first, second, pool), main_steps(second, first, pool)]
+        averages = replace(averages, main_steps=steps)
+    base = with_noise(Estimate(averages))
+    found = yield from (_surface if averages.is_pair else _curve)(base, pool)
+    return with_noise(found) if found.borrowed else base
 
 
-def _predict(
-    scanner: Scanner, rows: Sample, wanted: list[Moves]
+def _curve(base: Estimate, pool: Pool) -> Asking[Estimate]:
+    averages, (axis,) = base.averages, base.averages.cells.axes
+    if axis.cycles is not None:
+        return (yield from through_time(base, pool))
+    if axis.profiles is not None and not _is_exact(averages):
+        found = yield from least_squares(base, pool.rows, level_graph(axis, pool))
+    else:
+        # The published rule has nothing to go on where a group has no rows.
+        filled = yield from topped_up(base, pool, enough=1)
+        found = yield from along_order(
+            with_noise(filled) if filled.borrowed else base, pool
+        )
+    if isinstance(axis.feature, Cycle):
+        return (yield from without_trend(found, pool, axis.feature))
+    return found
+
+
+def _is_exact(averages: Averages) -> bool:
+    """Whether every step has rows that agree, as under an additive model."""
+    rows_agree = averages.cell_std.max() <= averages.tally.rounding / 10
+    return bool(rows_agree and np.trim_zeros(averages.cell_rows).min() > 1)
+
+
+def _surface(base: Estimate, pool: Pool) -> Asking[Estimate]:
+    averages = base.averages
+    if (is_empty := averages.cell_weight == 0).any():
+        # What was copied into an empty cell may not belong there, and the cell may as
+        # well hold what other cells do.
+        typical = (averages.cell_mean[:, ~is_empty] ** 2).mean(axis=1, keepdims=True)
+        other = made_up_errors(averages, typical, is_empty, 8)
+        errors = averages.accumulate(np.concatenate([[base.means * is_empty], other]))
+        base = replace(base, noise=base.noise + mean_square(averages, errors))
+    if not (weight := need(base)):
+        return base
+    found = yield from topped_up(base, pool, CELL_ROWS)
+    return blended(base, found, weight)
+
+
+def _sums(
+    scanner: Scanner, rows: Sample, wanted: list[Differences]
 ) -> list[np.ndarray | None]:
     """A model may refuse rows that are far from its data. We then do without them."""
     try:
-        return [*predict_moves(scanner, rows, wanted)] if wanted else []
-    except REFUSALS as error:
+        return [*sum_differences(scanner, rows, wanted)]
+    except Exception as error:
         if len(wanted) == 1:
             names = " and ".join(repr(axis.name) for axis in wanted[0].term)
             warn(
                 f"The model raised {error!r} on rows moved beyond their own interval, "
                 f"so the effect of {names} rests on each interval's own rows, and is "
-                "noisier. rule='aleplot' never moves rows that far."
+                "noisier."
             )
             return [None]
-    return [_predict(scanner, rows, [moves])[0] for moves in wanted]
+    return [_sums(scanner, rows, [own])[0] for own in wanted]

@@ -1,130 +1,110 @@
-"""For a pair: the rows nearest to each cell, and the rows behind each step."""
+"""A cell with few rows or none borrows the nearest others, predicted at its corners."""
 
 from itertools import product
+from math import prod
 
 import numpy as np
-from scipy import sparse
 from scipy.spatial import KDTree
 
-from ..._data.column import as_numbers
-from ..._data.sample import Sample
-from ..._grid.axis import Axis, Placement
-from ..._grid.search import distance
-from .windows import (
-    PAIR_BUDGET,
-    Windows,
-    curve_size,
-    is_within,
-    is_worth,
-    on_cells,
-    own_ranks,
-    widened,
-)
+from ..._data.sampling import uniform_draws
+from ..._grid.axis import Placement
+from ..._grid.edges import auto_intervals
+from ..accumulation import Borrowed, Estimate
+from ..jackknife import step_errors
+from .differences import Asking, Differences, mean_differences
+from .lenders import PAIR_BUDGET, Pool
+
+# The rows that a cell borrows: for a pair a quarter of all at most, but at least five.
+CELL_ROWS, _PAIR_PARTS, _FEWEST = 20, 4, 5
 
 
-def pair_windows(
-    placed: list[Placement], rows: np.ndarray, keys: np.ndarray, size: int
-) -> Windows | None:
-    """Windows of up to `size` of `rows`, as many as the budget allows."""
-    shape = [p.axis.n_steps for p in placed]
-    member, cell = _own_cells(placed, rows)
-    counts = np.bincount(cell, minlength=shape[0] * shape[1])
-    margins = (counts.reshape(shape).sum(axis=1 - i) for i in (0, 1))
-    is_inside = np.outer(
-        *(is_within(*own_ranks(own), int(own.sum())) for own in margins)
+def topped_up(base: Estimate, pool: Pool, enough: float) -> Asking[Estimate]:
+    """A cell with fewer than `enough` rows moves towards the mean of the nearest."""
+    averages, shape = base.averages, base.averages.cells.cell_shape
+    is_within = _is_within(averages.cell_weight, shape)
+    if not len(cells := np.flatnonzero(is_within & (averages.cell_rows < enough))):
+        return base
+    placed = [axis.locate(axis.feature.read(pool.rows)) for axis in averages.cells.axes]
+    rows = np.flatnonzero(np.all([p.bins < p.axis.n_bins for p in placed], axis=0))
+    tree, lenders = _lenders(placed, rows, pool.keys[rows])
+    # A curve's step reaches no farther than an interval of the published grid does.
+    n_parts = (
+        _PAIR_PARTS if averages.is_pair else auto_intervals(len(rows), False, False)
     )
-    tree, lenders = _lenders(placed, rows, keys, size)
-    size = min(size, len(lenders))
-    while len(cells := np.flatnonzero(is_worth(counts, size) & is_inside.ravel())):
-        if (cost := len(cells) * size) <= PAIR_BUDGET:
-            steps, ranks = np.unravel_index(cells, shape), 1 + np.arange(size)
-            nearest = lenders[tree.query((np.transpose(steps) + 0.5) / shape, ranks)[1]]
-            is_own, numbers = np.isin(cell, cells), np.arange(len(cells))
-            window = np.r_[cells.searchsorted(cell[is_own]), numbers.repeat(size)]
-            members = rows[np.r_[member[is_own], nearest.ravel()]]
-            reach = np.r_[np.zeros(is_own.sum()), np.tile(ranks, len(cells))]
-            # An own row that is also among the nearest counts once, as its cell's own.
-            once = np.unique(members * len(cells) + window, return_index=True)[1]
-            windows = on_cells(placed, members[once], window[once], reach[once], steps)
-            if (cost := len(windows.moves[0])) <= PAIR_BUDGET:
-                return windows
-        size = size * PAIR_BUDGET // cost
-    return None
+    size = min(CELL_ROWS, max(len(rows) // n_parts, _FEWEST), len(lenders))
+    if not (size := min(size, PAIR_BUDGET // (2 ** len(shape) * len(cells)))):
+        return base
+    steps = np.transpose(np.unravel_index(cells, shape))
+    centres = np.pad((steps + 0.5) / shape, [(0, 0), (0, 1)])
+    members = rows[lenders[tree.query(centres, 1 + np.arange(size))[1]]].ravel()
+    cell = np.arange(len(cells)).repeat(size)
+    wanted, weights = (
+        _at_corners(placed, members, steps[cell]),
+        pool.rows.weights_or_ones,
+    )
+    nearest = yield from mean_differences(
+        averages, pool.rows, wanted, cell, weights[members]
+    )
+    # A cell that has nearly enough rows of its own hardly changes.
+    share = (1 - (averages.cell_rows[cells] / min(enough, size)) ** 2).clip(0)
+
+    def mixed(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+        found = own.copy()
+        found[..., cells] += share * (other - own[..., cells])
+        return found
+
+    def errors(n_blocks: int) -> np.ndarray:
+        return mixed(step_errors(base, n_blocks), nearest.errors(n_blocks))
+
+    return Estimate(averages, Borrowed(mixed(base.means, nearest.values), errors))
 
 
-def _own_cells(placed: list[Placement], rows: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each of `rows`, by position, once for every cell that it is in, and that cell."""
-    members, cells = [], []
-    steps = (p.axis.bin_steps()[:, p.bins[rows]] for p in placed)
-    for first, second in product(*steps):
-        members.append(np.flatnonzero((first >= 0) & (second >= 0)))
-        cells.append((first * placed[1].axis.n_steps + second)[members[-1]])
-    return np.concatenate(members), np.concatenate(cells)
+def _is_within(cell_weight: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """A step beyond a group's rows is blank, and needs none."""
+    occupied = np.array(np.nonzero(cell_weight.reshape(shape))).T
+    every = np.indices(shape).reshape(len(shape), -1).T
+    return ((every >= occupied.min(axis=0)) & (every <= occupied.max(axis=0))).all(
+        axis=1
+    )
 
 
 def _lenders(
-    placed: list[Placement], rows: np.ndarray, keys: np.ndarray, size: int
+    placed: list[Placement], rows: np.ndarray, keys: np.ndarray
 ) -> tuple[KDTree, np.ndarray]:
     """A search tree of rows, in which each axis has length one and equal steps."""
-    bins = placed[0].bins[rows] * placed[1].axis.n_bins + placed[1].bins[rows]
-    # A full bin lends no more than a window's worth, so a sample of it will do. The
-    # row with its lowest key is always in that sample.
-    lowest = np.ones(bins.max() + 1)
+    shape = [p.axis.n_bins for p in placed]
+    bins = np.ravel_multi_index([p.bins[rows] for p in placed], shape)
+    # A full bin lends no more than a cell's worth, so a sample of it will do. The row
+    # with its lowest key is always in that sample.
+    lowest = np.ones(prod(shape))
     np.minimum.at(lowest, bins, keys)
     lenders = np.flatnonzero(
-        (keys - lowest[bins]) * np.bincount(bins)[bins] <= 3 * size
+        (keys - lowest[bins]) * np.bincount(bins)[bins] <= 3 * CELL_ROWS
     )
-    jitter = 1e-3 * (keys[lenders] * 1e6 % 1 - 0.5)  # decides between equal values
     positions = [
-        (p.point + (0 if p.fraction is None else p.fraction))[rows[lenders]] + jitter
+        (p.point + (0 if p.fraction is None else p.fraction))[rows[lenders]]
+        / p.axis.n_steps
         for p in placed
     ]
-    return KDTree(np.transpose(positions) / [p.axis.n_steps for p in placed]), lenders
+    # One more coordinate decides between rows that are equally near.
+    jitter = 1e-4 * np.sqrt(uniform_draws(keys[lenders], np.zeros(1)))
+    return KDTree(np.column_stack([*positions, jitter])), lenders
 
 
-def step_shares(axis: Axis, other: Axis, sample: Sample) -> np.ndarray:
-    """How the rows behind each step of `axis` spread over the points of `other`.
-
-    A surface is what the two curves leave. So its own main effect is taken as a curve
-    is: on the curve's finer steps, with the curve's windows.
-    """
-    fine = axis.for_curve or axis
-    own, at = (a.locate(a.feature.read(sample)) for a in (fine, other))
-    rows = np.flatnonzero((own.bins < fine.n_bins) & (at.bins < other.n_bins))
-    weights = sample.weights_or_ones[rows]
-    upper = weights * (0 if at.fraction is None else at.fraction[rows])
-    flat = (own.bins * other.n_points + at.point)[rows]
-    size = fine.n_bins * other.n_points
-    joint = (
-        np.bincount(flat, weights - upper, size)
-        + np.bincount(flat + 1, upper, size + 1)[:-1]
-    )
-
-    counts = np.bincount(own.bins[rows], minlength=fine.n_bins)
-    start, stop = own_ranks(counts, fine.is_categorical)
-    wanted = curve_size(fine, counts, weights)
-    low, high = widened(start, stop, wanted * is_worth(stop - start, wanted), len(rows))
-    shares = _between(joint.reshape(fine.n_bins, -1), np.cumsum(counts), low, high)
-    shares[~shares.any(axis=1)] = shares.sum(axis=0)
-    shares /= shares.sum(axis=1, keepdims=True)
-    return shares if fine is axis else _coarsened(shares, fine, axis)
-
-
-def _coarsened(shares: np.ndarray, fine: Axis, coarse: Axis) -> np.ndarray:
-    """A coarse step is the mean of the fine ones within it, by their widths."""
-    edges = [as_numbers(axis.values) for axis in (fine, coarse)]
-    cuts = np.union1d(*edges)
-    of_fine, of_coarse = (own[1:-1].searchsorted(cuts[1:]) for own in edges)
-    widths = distance(cuts[:-1], cuts[1:])
-    widths /= np.bincount(of_coarse, widths)[of_coarse]
-    return sparse.csr_array((widths, (of_coarse, of_fine))) @ shares
-
-
-def _between(
-    masses: np.ndarray, ends: np.ndarray, low: np.ndarray, high: np.ndarray
-) -> np.ndarray:
-    """Sum the rows of `masses`, each spread evenly up to its end, from low to high."""
-    below = np.vstack([np.zeros(masses.shape[1]), masses.cumsum(axis=0)])
-    ends = np.append(0, ends)
-    sums = [np.interp(high, ends, own) - np.interp(low, ends, own) for own in below.T]
-    return np.transpose(sums).clip(0)
+def _at_corners(
+    placed: list[Placement], rows: np.ndarray, steps: np.ndarray
+) -> Differences:
+    taken = [
+        p.axis.take_steps(own, None if p.numbers is None else p.numbers[rows])
+        for p, own in zip(placed, steps.T, strict=True)
+    ]
+    stretch = prod(own.stretch for own in taken if own.stretch is not None)
+    corners = [
+        (
+            (-1) ** (len(sides) - sum(sides)) * stretch,
+            [own.ends[side] for own, side in zip(taken, sides, strict=True)],
+        )
+        for sides in product((0, 1), repeat=len(placed))
+    ]
+    term = tuple(p.axis for p in placed)
+    return Differences(term, rows, corners, targets=[own.targets for own in taken])

@@ -1,0 +1,119 @@
+"""A timestamp's trend, cycles and missing values add up to an additive model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.metrics import r2_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from support import assert_equal_up_to_constant, load_bike
+
+from sklearn_ale import ALEDisplay, ale_decomposition
+from sklearn_ale import accumulated_local_effects as ale
+
+START = pd.Timestamp("2021-01-01")
+
+
+def frame(n_days, frequency):
+    end = START + pd.Timedelta(days=n_days)
+    when = pd.date_range(START, end, freq=frequency, inclusive="left")
+    return pd.DataFrame({"when": when})
+
+
+def days(X):
+    return (X["when"] - START) / pd.Timedelta(days=1)
+
+
+def cycles(X):
+    return 3 * (X["when"].dt.day_of_week >= 5) + np.sin(X["when"].dt.hour / 4)
+
+
+def event(X):
+    return 10.0 * (days(X) // 1 == 2)
+
+
+def month_start(X):
+    return 3.0 * (X["when"].dt.day <= 3)
+
+
+@pytest.mark.parametrize("term", [event, month_start, days])
+@pytest.mark.parametrize("with_cycles", [0, 1])
+@pytest.mark.parametrize(
+    "span", [(4, "h"), (7, "h"), (29, "h"), (120, "D"), (400, "B"), (5500, "MS")]
+)
+def test_an_additive_model_is_reproduced(term, with_cycles, span):
+    result = ale_decomposition(
+        lambda X: term(X) + with_cycles * cycles(X), frame(*span)
+    )
+    assert result.r2 > 0.999
+
+
+@pytest.mark.parametrize("n_days", [7, 12, 29])
+def test_a_few_weeks_of_cycles_have_a_flat_trend(n_days):
+    assert_allclose(ale(cycles, frame(n_days, "h"), "when").average, 0)
+
+
+@pytest.mark.parametrize(("term", "size"), [(event, 10), (month_start, 3)])
+@pytest.mark.parametrize("span", [(120, "h"), (730, "D")])
+def test_single_days_keep_their_size_and_make_no_cycle(term, size, span):
+    result = ale_decomposition(term, frame(*span))
+    assert list(result.effects) == ["when"]
+    assert_allclose(np.ptp(result.effects["when"].average), size)
+
+
+def test_a_steep_trend_does_not_show_in_a_cycle():
+    result = ale(lambda X: days(X) + cycles(X), frame(14, "h"), "when.weekday")
+    assert_equal_up_to_constant(result.average[0], np.array([0, 0, 0, 0, 0, 3, 3]))
+
+
+@pytest.mark.parametrize("first_hour", [0, 19])
+def test_missing_times_are_compared_with_all_hours_and_days(first_hour):
+    X = frame(70, "h")[first_hour:].copy()
+    X.loc[np.random.default_rng(0).random(len(X)) < 0.3, "when"] = pd.NaT
+
+    def model(X):
+        return (X["when"].dt.hour / 4 + 3 * (X["when"].dt.day_of_week >= 5)).fillna(0)
+
+    result = ale_decomposition(model, X)
+    assert_allclose(result.effects["when"].missing, -model(X.dropna()).mean())
+    assert_allclose([result.r2, r2_score(model(X), result.predict(X))], 1)
+
+
+def test_a_given_grid_of_dates_is_honoured():
+    grid = pd.date_range(START, periods=40)
+    result = ale(
+        lambda X: event(X) + np.sin(X["when"].dt.hour),
+        frame(60, "h"),
+        "when",
+        custom_values={"when": grid},
+    )
+    assert list(result.grid_values[0]) == list(grid)
+    assert_equal_up_to_constant(result.average[0], event(pd.DataFrame({"when": grid})))
+
+
+@pytest.mark.parametrize("target", ["casual", "registered"])
+def test_growth_is_that_of_rows_moved_by_a_year(target):
+    def calendar(X):
+        parts = ("day_of_year", "day_of_week", "hour", "year")
+        columns = {part: getattr(X["when"].dt, part) for part in parts}
+        return X.drop(columns="when").assign(**columns)
+
+    bike = load_bike()
+    X, year = bike[["when", "weathersit", "temp", "hum"]], bike["yr"]
+    boosting = HistGradientBoostingRegressor(random_state=0)
+    model = make_pipeline(FunctionTransformer(calendar), boosting).fit(X, bike[target])
+    trend = ale_decomposition(model, X, ["when"]).transform(X)[:, 0]
+    first = X[year == 0]
+    later = first.assign(when=first["when"] + pd.Timedelta(days=364))
+    moved = np.mean(model.predict(later) - model.predict(first))
+    assert_allclose(trend[year == 1].mean() - trend[year == 0].mean(), moved, rtol=0.15)
+
+
+def test_many_years_are_drawn_under_their_moving_average():
+    display = ALEDisplay.from_estimator(month_start, frame(5000, "D"), ["when"])
+    ranges = [
+        np.ptp(line.get_ydata()[100:-100]) for line in display.axes_.flat[0].lines[-2:]
+    ]
+    assert ranges[0] == pytest.approx(3) and ranges[1] < 0.3
