@@ -94,9 +94,9 @@ def accumulated_local_effects(
         each row at the middle of its interval, as the R package ALEPlot does.
         "first" starts at zero.
     rule : {"steady", "aleplot"}, default="steady"
-        "steady" lets a step with few rows borrow the nearest others, compares many
-        levels with the commonest ones, and moves timestamps by whole weeks, so that
-        errors do not add up along the axis. "aleplot" is the published estimator.
+        "steady" also moves rows to further values that they could plausibly have had,
+        and solves all differences by least squares, so that errors do not add up
+        along the axis. "aleplot" is the published estimator.
     compare : list of {"pd", "marginal", "observed"}, default=None
         Adds to a curve partial dependence, or the M plot (the mean prediction given
         the feature), on its grid, scale and centring. Above 1,000 rows, partial
@@ -168,6 +168,7 @@ def accumulated_local_effects(
         total, heterogeneity : ndarray of shape (n_outputs,) or None
             A curve's importance with all its interactions, and the part of that which
             the curve does not show: ``total**2 = importance**2 + heterogeneity**2``.
+            Both are NaN if the model refuses the moved rows that they need.
         rounding : float
             Effects smaller than about this can be rounding in the predictions.
         lower, upper, band, band_description, confidence_level

@@ -22,7 +22,7 @@ _N_LINEAR, _N_LEADING = 32, 3
 # How many factors each of two screenings gives, how many of their products enter, and
 # how many features get a whole basis.
 _N_FACTORS, _N_PRODUCTS, _N_CURVED = 4, 8, 3
-_ROWS_PER_TERM = 8
+_ROWS_PER_TERM, _N_DIRECTIONS = 8, 4
 
 
 def heterogeneity(local: LocalEffects, covariates: Covariates, name: str) -> np.ndarray:
@@ -61,20 +61,21 @@ def _explained_covariance(
 ) -> np.ndarray:
     """The covariance of the steps' fitted values, (n_outputs, n_steps, n_steps)."""
     n_terms = len(steps.rows) // _ROWS_PER_TERM
-    linear, factors = _screen(steps, residuals, covariates, name)
+    mix = _main_directions(residuals)
+    linear, factors = _screen(steps, mix @ residuals, covariates, name)
     linear = linear[: n_terms // 2 + 1]
     scores = covariates.scores[np.r_[linear, factors]].take(steps.rows, axis=1)
     basis, factor_scores = np.split(
         steps.standardised(scores.astype(float)), [len(linear)]
     )
-    if thin := ThinLevels.best(steps, residuals, covariates, name):
+    if thin := ThinLevels.best(steps, mix @ residuals, covariates, name):
         of_levels, basis = thin.covariance(steps, residuals), thin.removed(steps, basis)
     # The noise of a slope grows with the residuals, so strong terms are fitted first.
     leading = np.zeros((len(residuals), len(steps.starts), len(basis[:_N_LEADING])))
     for i, term in enumerate(basis[:_N_LEADING]):
         leading[..., i] = steps.mean(residuals * term)
         residuals = residuals - leading[:, steps.number, i] * term
-    products = _products(steps, residuals, factor_scores)
+    products = _products(steps, mix @ residuals, factor_scores)
     likely = [
         covariates.features[i]
         for i in np.unique(covariates.owner[np.r_[linear, factors]])
@@ -84,12 +85,19 @@ def _explained_covariance(
         by_row = np.bincount(steps.rows, values, covariates.scores.shape[1])
         likely.append(covariate("", Column(by_row, None), covariates.shares))
     further = list(products)
-    for feature in _curved(steps, residuals, likely):
+    for feature in _curved(steps, mix @ residuals, likely):
         further += _whole_basis(steps, feature)
     kept = np.reshape(further[: max(n_terms - len(basis), 0)], (-1, len(steps.rows)))
     kept = thin.removed(steps, kept) if thin and len(kept) else steps.centred(kept)
     covariance = _projected(steps, residuals, np.vstack([basis, kept]), leading)
     return covariance / thin.kept + of_levels if thin else covariance
+
+
+def _main_directions(residuals: np.ndarray) -> np.ndarray:
+    """Terms are chosen for all outputs, so a few principal components of those do."""
+    if len(residuals) <= _N_DIRECTIONS:
+        return np.eye(len(residuals))
+    return np.linalg.eigh(residuals @ residuals.T)[1][:, -_N_DIRECTIONS:].T
 
 
 def _projected(

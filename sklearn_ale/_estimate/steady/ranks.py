@@ -34,7 +34,8 @@ def along_order(base: Estimate, pool: Pool) -> Asking[Estimate]:
     strides = [stride for stride in _STRIDES if stride + 1 < _TOO_LONG * axis.n_steps]
     if not strides or not (weight := need(base)):
         return base
-    size = CURVE_BUDGET // (1 + 2 * len(_STRIDES))
+    # An estimate that is nearly precise gets little weight, and so needs fewer rows.
+    size = int(CURVE_BUDGET * (1 + 3 * weight) / 4 / (1 + 2 * len(_STRIDES)))
     lenders = choose_lenders(pool, nearest_points(axis, pool.rows), size)
     if not axis.is_categorical:
         rough = float(ramp((yield from roughness(averages, lenders)), _SMOOTH, _ROUGH))

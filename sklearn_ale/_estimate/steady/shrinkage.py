@@ -7,7 +7,7 @@ from ..jackknife import mean_square, noise_errors, step_errors
 
 # An estimate is precise if its standard error is below this share of the predictions'
 # standard deviation. At twice that, borrowing counts in full.
-_PRECISE = 0.003
+_PRECISE = 0.004
 # Chance explains a squared gap of up to this many times the published variance.
 _CHANCE = 3
 
