@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
+from .._data.column import label_keys
 from .._grid.axis import NumericAxis, Term
 
 # A row's weights on the two ends of its interval, from (1, fraction).
@@ -64,7 +65,12 @@ class Cells:
     def canonical(self, shape: tuple[int, ...]) -> np.ndarray:
         """Flat positions in an order that stays the same if a pair is swapped."""
         order = np.arange(prod(shape)).reshape(shape)
-        first, last = ((a.columns, a.name) for a in (self.axes[0], self.axes[-1]))
+        if len(shape) == 1:
+            return order
+        first, last = (
+            (a.n_points, repr(label_keys(a.values)), a.name)
+            for a in (self.axes[0], self.axes[-1])
+        )
         return (order.T if first > last else order).ravel()
 
     def total(self, by_slot: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._data.column import Column, parse_numbers
+from .._data.column import Column, as_numbers, parse_numbers
 from .._data.sample import Sample
 from .._data.sampling import row_keys, subsample
 from .._data.table import Edit, Table
@@ -14,6 +14,7 @@ from .._features.cycles import WEEK, Cycle, cycles_of
 from .._features.feature import Feature
 from .._limits import MAX_LEVELS
 from .._models.response import Response
+from .._warn import warn
 
 _TRIED_ROWS = 128
 # By how many standard errors a cycle must come again.
@@ -57,43 +58,62 @@ def cycles_in_model(
     (column,) = feature.columns
     whole = sample.column(column)
     present = np.flatnonzero(~whole.is_missing)
+    if not len(present):
+        return ()
+    # The moves of rows near either end would leave the range of the data.
+    times = whole.values[present]
+    low, high = np.quantile(as_numbers(times), [0.02, 0.98], method="lower").view(
+        times.dtype
+    )
+    is_inner = (times >= low + WEEK) & (times <= high - WEEK)
+    present = present[is_inner] if high - low > 4 * WEEK and is_inner.any() else present
     keys = row_keys([feature.read], sample)[present]
     rows = present[subsample(len(present), 2 * _TRIED_ROWS, keys).rows]
     tried = sample.take(sample.distinctly_labelled(rows))
-    cycles = cycles_of(feature.name, column) if len(tried) else []
-    return tuple(cycle for cycle in cycles if _responds_to(response, tried, cycle))
+    inwards = np.where(
+        tried.column(column).values < low + (high - low) // 2, WEEK, -WEEK
+    )
+    cycles = cycles_of(feature.name, column)
+    try:
+        return tuple(c for c in cycles if _responds_to(response, tried, c, inwards))
+    except Exception as error:  # a model may refuse a time with an error of any type
+        warn(
+            f"Trying other times of {feature.name!r} raised {error!r}, so it is taken "
+            "to have no daily or weekly cycle."
+        )
+        return ()
 
 
-def _responds_to(response: Response, rows: Sample, cycle: Cycle) -> bool:
-    """A cycle moves predictions more than time's passing does, and does so again."""
+def _responds_to(
+    response: Response, rows: Sample, cycle: Cycle, inwards: np.ndarray
+) -> bool:
+    """A sign test that moves within a cycle do the same again, two weeks further on.
+
+    A holiday or the start of a month does not. Nor does it count what a trend would do.
+    """
     (column,) = cycle.columns
     times, counts = rows.column(column), cycle.read(rows).values
     if len(np.unique(counts)) < 2:
         return False
     local = to_local(times.values, times.timezone)
-    inwards = np.where(local - 3 * WEEK < local.min(), WEEK, -WEEK)
 
     def at(values: np.ndarray) -> np.ndarray:
         return _predict(response, rows.table, column, values).reshape(len(rows), -1)
 
-    def changes(n_weeks: int) -> tuple[np.ndarray, np.ndarray]:
-        """From moves within the cycle, and what a straight trend would give them."""
+    def changes(n_weeks: int) -> np.ndarray:
         start, end = (
             from_local(local + n * inwards, times.timezone, "shift_forward")
             for n in (n_weeks, n_weeks + 1)
         )
         within = cycle.moved(replace(times, values=start), np.roll(counts, 1))
         own, share = at(start), ((within - start) / inwards)[:, None]
-        return at(within) - own, (at(end) - own) * share
+        by_cycle, by_trend = at(within) - own, (at(end) - own) * share
+        is_beyond = abs(by_cycle) > 1.5 * abs(by_trend) + 1e-9 * abs(own)
+        return np.where(is_beyond, by_cycle, 0)
 
-    by_cycle, by_trend = changes(0)
-    floor = 1e-9 * np.nanmax(abs(at(times.values)))
-    if not np.nanmean(abs(by_cycle)) > 1.5 * np.nanmean(abs(by_trend)) + floor:
-        return False
-    # A holiday or the start of a month does not come again in two weeks.
-    again = np.nan_to_num((by_cycle - by_trend) * np.subtract(*changes(2))).sum(axis=1)
+    signs = np.sign((changes(0) * changes(2)).sum(axis=1))
     n_errors = min(_REPEAT_ERRORS, np.sqrt(len(rows)) / 4)
-    return bool(again.sum() > n_errors * np.sqrt(again @ again))
+    return bool(signs.sum() > n_errors * np.sqrt(signs @ signs))
 
 
 def takes_infinity(response: Response, sample: Sample, feature: Feature) -> bool:

@@ -9,7 +9,7 @@ from .._grid.axis import Term
 from .._result.bunch import overall
 from .scanning import Scan, scan_again
 
-# Windows rarely make a surface stronger than it first looked, and never by much.
+# Borrowing rarely makes a surface stronger than it first looked, and never by much.
 _SCREEN_MARGIN = 1.25
 
 

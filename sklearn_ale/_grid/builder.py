@@ -223,8 +223,7 @@ class GridBuilder:
         profiles = {}
         if self.is_steady:
             for f, codes in unordered.items():
-                own = codes[self.scores.positions]
-                profiles[f] = self.scores.profiles(f, own, len(orders[f]))
+                profiles[f] = self.scores.profiles(f, codes, len(orders[f]))
             similar = {f: order_by_profile(own) for f, own in profiles.items()}
         else:
             weights = self.sample.weights

@@ -2,7 +2,8 @@
 
 Edges fall at arbitrary hours. Moving a row from a Sunday night to a Monday noon would
 credit that cycle to the passing of time, and such steps add up. So a row moves by whole
-weeks on the local clock, to the times nearest the edges.
+weeks on the local clock, to the times nearest the edges. That serves pairs and totals.
+A curve is then measured again, day by day, in `_estimate.steady.days`.
 """
 
 from dataclasses import dataclass

@@ -1,7 +1,7 @@
 """The model's columns as standard scores, to judge how alike two sets of rows are."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,8 @@ from .._features.feature import Feature
 
 # The rows to judge by, and the levels of a column that get an indicator.
 _ROWS, _LEVELS = 4_096, 32
+# The rows that each level's profile rests on at least, if it has them.
+_LEVEL_ROWS = 8
 # The variance that is taken to remain in a score that another column decides.
 LEAST_VARIANCE = 1e-4
 
@@ -26,13 +28,26 @@ class Scores:
     keys: Callable[[], np.ndarray]
     features: Sequence[Feature]
     is_categorical: Callable[[Feature, Column], bool]
+    # Further rows to take, by position.
+    further: np.ndarray | None = None
 
     @cached_property
     def positions(self) -> np.ndarray:
         """Of the rows with the lowest keys, which stay if others come or go."""
         keys = self.keys()
         lowest = np.argpartition(keys, min(_ROWS, len(keys) - 1))[:_ROWS]
+        lowest = lowest if self.further is None else np.union1d(lowest, self.further)
         return lowest[np.argsort(keys[lowest])]
+
+    def _for_levels(self, codes: np.ndarray, size: int) -> Scores:
+        """The same, with a few rows of each level that has too few here."""
+        is_thin = np.bincount(codes[self.positions], minlength=size) < _LEVEL_ROWS
+        if len(codes) <= _ROWS or not is_thin.any():
+            return self
+        rows = np.flatnonzero(is_thin[codes])
+        rows = rows[np.lexsort([self.keys()[rows], codes[rows]])]
+        n_before = np.arange(len(rows)) - codes[rows].searchsorted(codes[rows])
+        return replace(self, further=rows[n_before < _LEVEL_ROWS])
 
     @cached_property
     def rows(self) -> Sample:
@@ -62,9 +77,10 @@ class Scores:
 
         The means are shrunk as in a one-way random-effects model, so that a level with
         few rows does not resemble another by chance. The result is in principal
-        components, strongest first. `codes` has the level of each of `rows`.
+        components, strongest first. `codes` has the level of each row of the sample.
         """
-        values = self.beside(feature)
+        scores = self._for_levels(codes, size)
+        values, codes = scores.beside(feature), codes[scores.positions]
         counts = np.bincount(codes, minlength=size)[:, None]
         means = sum_rows(codes, values, size) / counts.clip(1)
         n_rows, n_levels = len(codes), np.count_nonzero(counts)

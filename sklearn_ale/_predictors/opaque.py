@@ -12,6 +12,8 @@ from .._models.response import Response
 from .base import Answers, Placements, Predictor, active, moved_names, stop_shape
 from .encoding import Encoding
 
+MODEL_NOTE = "Raised by the model while ALE was"
+
 
 class _Move(NamedTuple):
     """Some rows at one stop of each axis."""
@@ -86,7 +88,7 @@ class OpaquePredictor(Predictor):
                 doing = (
                     f"moving {names}" if names else "predicting rows of X as they are"
                 )
-                error.add_note(f"Raised by the model while ALE was {doing}.")
+                error.add_note(f"{MODEL_NOTE} {doing}.")
                 raise
         # Smaller calls show which move is to blame. None is, if the model only tripped
         # over index labels that the larger call repeated.

@@ -9,7 +9,9 @@ import numpy as np
 from .._data.sample import Sample
 from .._grid.axis import Term
 from .._grid.placing import Pinned
+from .._limits import MAX_PREDICTION
 from .._predictors.base import Answers, Placements, Predictor
+from .._predictors.opaque import MODEL_NOTE
 from .moved import Moved
 from .scanner import Scanner
 
@@ -22,6 +24,26 @@ class Moves(NamedTuple):
     points: Sequence[np.ndarray]
     # As in `Placement`, for each axis.
     targets: Sequence[np.ndarray | None] = (None, None)
+
+
+class NotFiniteError(ValueError):
+    pass
+
+
+def check_finite(predictions: np.ndarray) -> np.ndarray:
+    if not abs(predictions).max() < MAX_PREDICTION:
+        raise NotFiniteError("a prediction is not finite")
+    return predictions
+
+
+def is_refusal(error: Exception) -> bool:
+    """Whether it is the model that failed on some rows, with an error of any type."""
+    is_models = any(
+        note.startswith(MODEL_NOTE) for note in getattr(error, "__notes__", ())
+    )
+    return isinstance(error, NotFiniteError) or (
+        is_models and not isinstance(error, MemoryError)
+    )
 
 
 def keep_rows(moved: Moved) -> list[tuple[np.ndarray | None, np.ndarray]]:

@@ -12,8 +12,7 @@ import numpy as np
 from ..._data.sample import Sample
 from ..._grid.axis import STAY, Axis, Placement
 from ..._grid.placing import Pinned
-from ..._limits import MAX_PREDICTION
-from ..._scan.points import in_row_order, keep_rows
+from ..._scan.points import check_finite, in_row_order, is_refusal, keep_rows
 from ..._scan.scanner import Scanner
 from ..._warn import warn
 from .local import LocalEffects
@@ -93,7 +92,9 @@ def _predict(
             _checked(axis, in_row_order(pieces))
             for axis, pieces in zip(axes, sums, strict=True)
         ]
-    except Exception as error:  # the model's own, which may be of any type
+    except Exception as error:
+        if not is_refusal(error):
+            raise
         if len(axes) == 1:
             warn(
                 f"The model raised {error!r} on rows moved by up to a sixteenth of the "
@@ -106,6 +107,4 @@ def _predict(
 
 def _checked(axis: Pinned, flat: np.ndarray) -> np.ndarray:
     flat = np.where(axis.points.max(axis=0) == STAY, 0, flat)
-    if not abs(flat).max() < MAX_PREDICTION:
-        raise ValueError("a prediction is not finite")
-    return flat.reshape(axis.n_stops, -1, flat.shape[1])
+    return check_finite(flat).reshape(axis.n_stops, -1, flat.shape[1])

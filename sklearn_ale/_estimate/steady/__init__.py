@@ -5,7 +5,7 @@ moves, and `graph` solves those by least squares. The moves depend on the axis:
 
 - `ranks` has those along an order, as far as `plausibility` and `roughness` warrant;
 - `unordered` has those among levels;
-- `days` has those in time, and `phases` keeps a timestamp's parts apart;
+- `days` has those on a `timeline`, and `phases` keeps a timestamp's parts apart;
 - `neighbours` has those for a pair's cells, and `margins` takes out its two curves.
 
 `shrinkage` weighs a result against the published estimate.

@@ -8,6 +8,7 @@ import numpy as np
 from ..._data.sample import Sample
 from ..._features.cycles import Cycle
 from ..._grid.axis import Term
+from ..._scan.points import is_refusal
 from ..._scan.scanner import Scanner
 from ..._warn import warn
 from ..accumulation import Averages, Estimate
@@ -111,6 +112,8 @@ def _sums(
     try:
         return [*sum_differences(scanner, rows, wanted)]
     except Exception as error:
+        if not is_refusal(error):
+            raise
         if len(wanted) == 1:
             names = " and ".join(repr(axis.name) for axis in wanted[0].term)
             warn(

@@ -1,166 +1,123 @@
 """Borrowing in time: rows move by a day, a week and 52 weeks.
 
-The longest moves fix the trend, since they return to the same season, and the shortest
-give the detail. Where the model has a daily or weekly cycle, a row keeps its time of
-day or its weekday, so that the trend is what the curves of those cycles leave.
+Short moves give the detail. But they walk through the seasons with the weather held
+fixed, and so may not come back to where they began. Moves of a year correct that. Where
+the model has a daily or weekly cycle, a row keeps its time of day or its weekday, so
+that the trend is what the curves of those cycles leave.
 """
 
-import numpy as np
+from typing import NamedTuple
 
-from ..._data.column import as_numbers
-from ..._data.timezones import from_local, to_local
-from ..._grid.axis import NumericAxis
-from ..._grid.clock import day_length
+import numpy as np
+from scipy import sparse
+
 from ..accumulation import Averages, Borrowed, Estimate
 from ..jackknife import merged_blocks
-from .differences import Asking, Differences, by_block
+from .differences import Asking, Differences, Means, by_block
 from .graph import Edges, Graph
-from .lenders import CURVE_BUDGET, Pool, choose_lenders, nearest_points
+from .lenders import CURVE_BUDGET, Pool, choose_lenders
 from .phases import against_all_phases, weekly_drift
+from .plausibility import yearly_shift
+from .shrinkage import corrected, ramp
+from .timeline import Timeline
 
-# Strides in days, and their weights. Zero stands for the very next vertex.
-_STRIDES = {0: 1.0, 7: 10.0, 364: 100.0}
-# The share of its length by which a stride may miss, where days have no rows.
-_SLACK = 1 / 14
-# A Monday, in days since 1970.
-_MONDAY = 4
+_YEAR = 364
+# The weight of a year's move, beside a short one's. It acts over weeks, and not days.
+_YEAR_WEIGHT = 0.3
+# The squared shift of another column in a year, from which such moves count less, and
+# from which they are ruled out. A column that rises in a straight line has 12.
+_TIED, _BOUND = 3, 7
+# They count in full if this share of the days has one.
+_COVERED = 0.25
+
+
+class _Measured(NamedTuple):
+    """Some edges, the sums of their differences, and those of the days they span."""
+
+    edges: Edges
+    to_sums: sparse.csc_array
+    sums: np.ndarray
+    days: np.ndarray
+
+    def joined(self, other: _Measured) -> _Measured:
+        edges = Edges.joined([self.edges, other.edges])
+        to_sums = sparse.hstack([self.to_sums, other.to_sums], format="csc")
+        return _Measured(edges, to_sums, self.sums + other.sums, self.days + other.days)
 
 
 def through_time(base: Estimate, pool: Pool) -> Asking[Estimate]:
-    averages = base.averages
-    timeline = _Timeline(averages, pool)
-    edges, wanted = timeline.moves(_edges(timeline, pool))
-    graph = Graph(edges, np.zeros(len(timeline.days) - 1), timeline.bridges(pool))
-    to_sums = edges.to_sums(pool.rows, averages.n_blocks, graph.size)
-    sums = np.zeros((to_sums.shape[0], len(base.means)))
-    if len(edges.rows):
-        sums = yield wanted._replace(to_sums=to_sums)
-    sums, drift = by_block(sums, averages), (yield from weekly_drift(averages, pool))
-    level = np.zeros(graph.size - 1)
-    residuals = graph.residuals(sums, to_sums, graph.solve(sums.sum(axis=0), level))
-
-    def steps(sums: np.ndarray) -> np.ndarray:
-        return np.diff(graph.solve(sums, level)[..., timeline.of_grid])
-
-    # Where no row moves, as within a day, the curve follows the weekly drift. That is
-    # the part of each step that the same moves would miss of a straight line.
-    elapsed = (
-        (to_sums @ timeline.weeks_moved(wanted)).reshape(-1, graph.size).sum(axis=0)
+    averages, timeline = base.averages, Timeline(base.averages, pool)
+    size = CURVE_BUDGET // 7  # a row's own day, and three strides both ways
+    lenders = choose_lenders(pool, timeline.of_rows, size)
+    n_rows = 1 + size // len(timeline.reached)
+    pairs = np.hstack([timeline.pairs(0), timeline.pairs(7)])
+    short = yield from _measure(
+        averages, pool, timeline, timeline.edges(pairs, lenders, n_rows)
     )
-    missed = np.diff(timeline.in_weeks(timeline.axis.values)) - steps(elapsed)
+    drift = yield from weekly_drift(averages, pool)
+    found = _solved(averages, pool, timeline, short, drift)
+    pairs = timeline.pairs(_YEAR)
+    if trust := ramp(pairs.shape[1] / len(timeline.reached), 0, _COVERED):
+        trust *= ramp(yearly_shift(timeline.axis, pool.scores), _BOUND, _TIED)
+    if trust:
+        edges = timeline.edges(pairs, lenders, n_rows)
+        edges = edges._replace(weights=_YEAR_WEIGHT * edges.weights)
+        both = short.joined((yield from _measure(averages, pool, timeline, edges)))
+        found = corrected(
+            found, _solved(averages, pool, timeline, both, drift), float(trust)
+        )
+    if averages.unplaced.weight[0] == 0 or not found.borrowed:
+        return found
+    missing = yield from against_all_phases(found, pool)
+    return Estimate(averages, found.borrowed._replace(missing=missing))
+
+
+def _measure(
+    averages: Averages, pool: Pool, timeline: Timeline, edges: Edges
+) -> Asking[_Measured]:
+    size, times = len(timeline.days), timeline.times(edges)
+    to_sums = edges.to_sums(pool.rows, averages.n_blocks, size)
+    sums = np.zeros((to_sums.shape[0], len(averages.cell_mean)))
+    if len(edges.rows):
+        targets, (start, end) = np.unique(times, return_inverse=True)
+        corners = [(1.0, [end]), (-1.0, [start])]
+        sums = yield Differences(
+            averages.cells.axes, edges.rows, corners, to_sums, [targets]
+        )
+    spans = np.diff(timeline.in_days(times), axis=0)[0]
+    days = (edges.weights * spans) @ edges.incidence(size)
+    return _Measured(edges, to_sums, by_block(sums, averages), days)
+
+
+def _solved(
+    averages: Averages,
+    pool: Pool,
+    timeline: Timeline,
+    measured: _Measured,
+    drift: Means,
+) -> Estimate:
+    level = np.zeros(len(timeline.days) - 1)
+    graph = Graph(measured.edges, level, timeline.bridges(pool))
+    values = graph.solve(measured.sums.sum(axis=0), level)
+    residuals = graph.residuals(measured.sums, measured.to_sums, values)
+    line = graph.solve(measured.days, level)
+    like = _main_series(values - drift.values / 7 * line)
+
+    def steps(values: np.ndarray, drift: np.ndarray) -> np.ndarray:
+        # Where no row moves, as within a day, the curve follows the weekly drift.
+        rest = values - drift / 7 * line
+        rest -= timeline.changing_pattern(rest, like)
+        widths = np.diff(timeline.in_days(timeline.axis.values))
+        return np.diff(rest[..., timeline.of_grid]) + drift / 7 * widths
 
     def errors(n_blocks: int) -> np.ndarray:
-        return (
-            steps(merged_blocks(residuals, n_blocks)) + drift.errors(n_blocks) * missed
-        )
+        own = graph.solve(merged_blocks(residuals, n_blocks), level)
+        return steps(own, drift.errors(n_blocks))
 
-    borrowed = Borrowed(steps(sums.sum(axis=0)) + drift.values * missed, errors)
-    if averages.unplaced.weight[0] > 0:
-        missing = yield from against_all_phases(Estimate(averages, borrowed), pool)
-        borrowed = borrowed._replace(missing=missing)
-    return Estimate(averages, borrowed)
+    return Estimate(averages, Borrowed(steps(values, drift.values), errors))
 
 
-class _Timeline:
-    """The vertices in time: whole days if the model has a cycle, else grid values."""
-
-    def __init__(self, averages: Averages, pool: Pool) -> None:
-        (axis,) = averages.cells.axes
-        assert isinstance(axis, NumericAxis)
-        self.axis, self.day = axis, day_length(axis.values.dtype) or 1
-        self.keeps_weekday = any(cycle.unit == "D" for cycle in axis.cycles or ())
-        # The vertices' times in days, and the vertex of each grid value and each row.
-        self.days = as_numbers(axis.values) / self.day
-        self.of_grid, self.of_rows = (
-            np.arange(axis.n_points),
-            nearest_points(axis, pool.rows),
-        )
-        if axis.cycles:
-            self._to_whole_days(pool)
-        # A group needs no vertices beyond its rows, but for the rest of their weeks.
-        first, last = self.days[self.of_grid[averages.covered][[0, -1]]]
-        self.reached = np.flatnonzero((self.days > first - 7) & (self.days < last + 7))
-
-    def _to_whole_days(self, pool: Pool) -> None:
-        axis, is_in = self.axis, self.of_rows >= 0
-        times = np.where(is_in, axis.feature.read(pool.rows).values, axis.values[0])
-        times = np.r_[axis.values, times.astype(axis.values.dtype)]
-        days, hours = np.divmod(as_numbers(to_local(times, axis.timezone)), self.day)
-        self.days = np.unique(days)
-        if (
-            self.keeps_weekday
-        ):  # whole weeks, as the weekday's curve moves rows in those
-            weeks, weekdays = map(np.unique, np.divmod(self.days - _MONDAY, 7))
-            self.days = np.add.outer(7 * weeks + _MONDAY, weekdays).ravel()
-        self.of_grid, of_rows = np.split(self.days.searchsorted(days), [axis.n_points])
-        self.row_hours = hours[axis.n_points :]
-        self.of_rows = np.where(is_in, of_rows, -1)
-
-    def bridges(self, pool: Pool) -> np.ndarray:
-        """Weekdays are set against each other on the steps of their own curve."""
-        weights = np.bincount(self.of_rows + 1, pool.rows.weights, len(self.days) + 1)[
-            1:
-        ]
-        is_within_week = np.diff((self.days - _MONDAY) // 7) == 0
-        return (weights[1:] + weights[:-1]) / weights.max() * is_within_week + 1e-9
-
-    def pairs(self) -> Edges:
-        """Each vertex with the one that is a stride later. These edges have no rows."""
-        lanes, parts = self.days[self.reached] % 7 * self.keeps_weekday, []
-        for own in (self.reached[lanes == lane] for lane in np.unique(lanes)):
-            days = self.days[own]
-            for stride, weight in _STRIDES.items():
-                ends = np.maximum(
-                    _nearest(days, days[:-1] + stride), np.arange(1, len(own))
-                )
-                miss = abs(days[ends] - days[:-1] - stride) * (stride > 0)
-                (starts,) = np.nonzero(miss <= _SLACK * stride)
-                weights = np.full(len(starts), weight)
-                parts.append(Edges(starts, own[starts], own[ends[starts]], weights))
-        return Edges.joined(parts)
-
-    def moves(self, edges: Edges) -> tuple[Edges, Differences]:
-        """The edges whose times exist on the local clock, and their differences."""
-        axis, ends, targets = (
-            self.axis,
-            np.array([edges.start, edges.end]),
-            self.axis.values,
-        )
-        if axis.cycles:
-            local = self.days[ends] * self.day + self.row_hours[edges.rows]
-            moved = from_local(local.view(targets.dtype), axis.timezone)
-            exists = (~np.isnat(moved) & (local // self.day == self.days[ends])).all(
-                axis=0
-            )
-            edges = Edges(*(own[exists] for own in edges))
-            targets, ends = np.unique(moved[:, exists], return_inverse=True)
-        corners = [(1.0, [ends[1]]), (-1.0, [ends[0]])]
-        return edges, Differences((axis,), edges.rows, corners, targets=[targets])
-
-    def in_weeks(self, times: np.ndarray) -> np.ndarray:
-        return as_numbers(times) / (7 * self.day)
-
-    def weeks_moved(self, wanted: Differences) -> np.ndarray:
-        (_, (end,)), (_, (start,)) = wanted.corners
-        weeks = self.in_weeks(np.asarray(wanted.targets[0]))
-        return weeks[end] - weeks[start]
-
-
-def _edges(timeline: _Timeline, pool: Pool) -> Edges:
-    """Two vertices are compared on the rows of both, or else on a few near ones."""
-    size, pairs = CURVE_BUDGET // (1 + 2 * len(_STRIDES)), timeline.pairs()
-    lenders = choose_lenders(pool, timeline.of_rows, size)
-    occupied, firsts, counts = np.unique(lenders.vertex, True, return_counts=True)
-    start, end = np.r_[pairs.start, pairs.end], np.r_[pairs.end, pairs.start]
-    source = _nearest(occupied, start)
-    few = np.minimum(counts[source], 1 + size // len(timeline.reached))
-    edge = np.arange(len(start)).repeat(
-        np.where(occupied[source] == start, counts[source], few)
-    )
-    picks = firsts[source][edge] + np.arange(len(edge)) - edge.searchsorted(edge)
-    weights = np.tile(pairs.weights, 2)[edge] * lenders.weights[picks]
-    return Edges(lenders.rows[picks], start[edge], end[edge], weights)
-
-
-def _nearest(rising: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    return np.searchsorted((rising[1:] + rising[:-1]) / 2, wanted)
+def _main_series(values: np.ndarray) -> np.ndarray:
+    """The output that varies most."""
+    spread = values.std(axis=1)
+    return values[(spread / (spread.max() or 1)).round(6).argmax()]

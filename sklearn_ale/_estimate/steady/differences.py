@@ -10,8 +10,7 @@ from scipy import sparse
 
 from ..._data.sample import Sample
 from ..._grid.axis import Term
-from ..._limits import MAX_PREDICTION
-from ..._scan.points import Moves, predict_moves
+from ..._scan.points import Moves, check_finite, predict_moves
 from ..._scan.scanner import Scanner
 from ..accumulation import Averages
 from ..jackknife import errors_of_means, merged_blocks
@@ -108,8 +107,7 @@ def sum_differences(
 def _summed(
     wanted: Differences, picks: np.ndarray, values: np.ndarray, places: np.ndarray
 ) -> np.ndarray:
-    if not abs(values).max() < MAX_PREDICTION:
-        raise ValueError("a prediction is not finite")
+    check_finite(values)
     local = np.zeros((len(picks), len(values)))
     for (factor, _), at in zip(wanted.corners, places, strict=True):
         local += (np.broadcast_to(factor, len(wanted.rows))[picks] * values[:, at]).T

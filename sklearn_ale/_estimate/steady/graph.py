@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import cho_solve_banded, cholesky_banded
 from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import splu
 
 from ..._data.sample import Sample
 from ..accumulation import Borrowed, Estimate
@@ -102,26 +102,21 @@ def least_squares(base: Estimate, rows: Sample, graph: Graph) -> Asking[Estimate
 
 
 class _Laplacian:
-    """Its Cholesky factor, which is banded where moves are short."""
-
     def __init__(self, edges: Edges, size: int) -> None:
-        (low, high), weights = np.sort([edges.start, edges.end], axis=0), edges.weights
-        links = sparse.coo_array((weights, (low, high)), (size, size))
-        self.part = connected_components(links, directed=False)[1]
-        width = int((high - low).max(initial=0)) + 1
-        flat = np.bincount(low * width + high - low, -weights, size * width)
-        bands = flat.astype(float, copy=False).reshape(size, width).T
-        degree = np.bincount(np.r_[low, high], np.r_[weights, weights], size)
+        where = edges.weights.astype(float), (edges.start, edges.end)
+        links = sparse.csc_array(where, (size, size))
+        links += links.T
+        self.part, degree = connected_components(links)[1], links.sum(axis=0)
         # Differences leave each part's level open, so we tie its heaviest vertex to 0.
         order = np.lexsort([-degree, self.part])
         tied = order[np.unique(self.part[order], return_index=True)[1]]
-        bands[0] = degree
-        bands[0, tied] += np.where(degree[tied] > 0, degree[tied], 1)
-        self._factor = cholesky_banded(bands, True, lower=True, check_finite=False)
+        degree[tied] += np.where(degree[tied] > 0, degree[tied], 1)
+        # The last bits keep it regular if some weights are lost beside others.
+        matrix = sparse.diags_array(degree * (1 + 1e-15), format="csc") - links
+        self._factor = splu(matrix, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
 
     def solve(self, sums: np.ndarray) -> np.ndarray:
-        flat = sums.reshape(-1, sums.shape[-1]).T
-        found = cho_solve_banded((self._factor, True), flat, check_finite=False)
+        found = self._factor.solve(sums.reshape(-1, sums.shape[-1]).T)
         return found.T.reshape(sums.shape)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
 
 from ..._data.column import as_numbers, read_column
 from ..._data.sampling import subsample
@@ -12,36 +13,56 @@ from ..._grid.clock import day_length
 from ..._grid.placing import interpolate
 from ..accumulation import Averages, Borrowed, Estimate
 from ..jackknife import step_errors
+from ..tally import ratio
 from .differences import Asking, Differences, Means, mean_differences
 from .lenders import Pool, choose_lenders, nearest_points
 
-# The rows that measure the drift, and the moves for the effect of a missing timestamp.
-_DRIFT_ROWS, _MISSING_MOVES = 10_000, 2_048
+# The rows for the drift's mean and its median, and the moves for a missing timestamp.
+_DRIFT_ROWS, _MEDIAN_ROWS, _MISSING_MOVES = 10_000, 500, 2_048
 # Its multiples, less their whole parts, spread most evenly over (0, 1).
 _GOLDEN = (5**0.5 - 1) / 2
 
 
 def weekly_drift(averages: Averages, pool: Pool) -> Asking[Means]:
-    """What a week adds on average. A trend and its cycles all get the very same."""
-    (axis,) = averages.cells.axes
-    times, cycle = pool.rows.column(axis.columns[0]), axis.feature
-    has_room = ~times.is_missing & bool(axis.cycles or isinstance(cycle, Cycle))
-    has_room &= times.values[~times.is_missing].max() - times.values >= WEEK
-    rows, _, weights = choose_lenders(pool, has_room - 1, _DRIFT_ROWS)
-    local = to_local(times.values[rows], times.timezone)
-    later = from_local(local + WEEK, times.timezone)
-    rows, weights, later = (own[~np.isnat(later)] for own in (rows, weights, later))
+    """What a week adds steadily. A trend and its cycles all get the very same.
+
+    It is the mean change, scaled down to the median: a jump on one day is no drift.
+    """
+    rows, weights, wanted = _later(averages, pool, WEEK, _DRIFT_ROWS)
     if not len(rows):
         shape = averages.n_blocks, len(averages.cell_mean), 1
         return Means(np.zeros(shape), np.ones((averages.n_blocks, 1)))
+    mean = yield from mean_differences(averages, pool.rows, wanted, 0 * rows, weights)
+    # In a few weeks most weekly moves cross any one jump, but few daily moves do.
+    times = pool.rows.column(wanted.term[0].columns[0]).values[rows]
+    span = WEEK if times.max() - times.min() >= 3 * WEEK else WEEK // 7
+    rows, weights, wanted = _later(averages, pool, span, _MEDIAN_ROWS)
+    changes = yield wanted._replace(to_sums=sparse.eye_array(len(rows), format="csc"))
+    shares = ratio(changes @ mean.values[:, 0], (mean.values**2).sum())
+    median = np.quantile(shares, 0.5, weights=weights, method="inverted_cdf")
+    return mean._replace(sums=mean.sums * median.clip(0, 1))
+
+
+def _later(
+    averages: Averages, pool: Pool, span: np.timedelta64, size: int
+) -> tuple[np.ndarray, np.ndarray, Differences]:
+    """Some rows, their weights, and their changes within `span`, scaled to a week."""
+    (axis,) = averages.cells.axes
+    times, cycle = pool.rows.column(axis.columns[0]), axis.feature
+    has_room = ~times.is_missing & bool(axis.cycles or isinstance(cycle, Cycle))
+    has_room &= times.values <= times.values[~times.is_missing].max() - span
+    rows, _, weights = choose_lenders(pool, has_room - 1, size)
+    local = to_local(times.values[rows], times.timezone)
+    later = from_local(local + span, times.timezone)
+    rows, weights, later = (own[~np.isnat(later)] for own in (rows, weights, later))
     ends = np.array([times.values[rows], later])
     stretch = WEEK / (ends[1] - ends[0])  # a clock change adds an hour, or takes one
     if isinstance(cycle, Cycle):
-        ends = np.add.outer([0, cycle.per_week], cycle.read(pool.rows).values[rows])
-    targets, ends = np.unique(ends, return_inverse=True)
-    corners = [(stretch, [ends[1]]), (-stretch, [ends[0]])]
-    wanted = Differences((axis,), rows, corners, targets=[targets])
-    return (yield from mean_differences(averages, pool.rows, wanted, 0 * rows, weights))
+        counts = cycle.read(pool.rows).values[rows]
+        ends = np.add.outer([0, cycle.per_week // (WEEK // span)], counts)
+    targets, (start, end) = np.unique(ends, return_inverse=True)
+    corners = [(stretch, [end]), (-stretch, [start])]
+    return rows, weights, Differences((axis,), rows, corners, targets=[targets])
 
 
 def without_trend(base: Estimate, pool: Pool, cycle: Cycle) -> Asking[Estimate]:
@@ -63,10 +84,8 @@ def against_all_phases(
     (axis,), weights = trend.averages.cells.axes, pool.rows.weights_or_ones
     column = axis.feature.read(pool.rows)
     real = np.flatnonzero(nearest_points(axis, pool.rows) >= 0)
-    numbers, week = (
-        as_numbers(column.values[real]),
-        7 * (day_length(axis.values.dtype) or 1),
-    )
+    numbers = as_numbers(column.values[real])
+    week = 7 * (day_length(axis.values.dtype) or 1)
     by_phase = np.argsort(np.lexsort([pool.keys[real], numbers, numbers % week]))
     drawn = subsample(len(real), _MISSING_MOVES, by_phase / len(real), weights[real])
     times, points = column.values[real[drawn.rows]], np.arange(len(drawn.rows))

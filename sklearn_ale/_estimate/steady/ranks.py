@@ -61,7 +61,8 @@ def _graph(
     variance = 1 + ratio(variance, variance.mean())
     n_rows = averages.cell_weight * weights.sum() / (weights @ weights)
     added = np.append(0, np.cumsum(variance))
-    plausibility, parts = Plausibility(axis, pool.scores), []
+    points = nearest_points(axis, pool.scores.rows)
+    plausibility, parts = Plausibility(axis, pool.scores, points, axis.n_points), []
     n_published = auto_intervals(len(pool.rows), for_pair=False, is_steady=False)
     for stride in strides:
         # The published estimator itself moves rows across one of its own intervals.

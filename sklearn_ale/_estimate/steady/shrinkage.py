@@ -35,16 +35,32 @@ def blended(base: Estimate, borrowed: Estimate, most: float) -> Estimate:
     """
     if borrowed is base:
         return base
-    averages = base.averages
-    gap = mean_square(averages, borrowed.centred - base.centred).sum()
-    chance = _CHANCE * np.sum(base.noise)
-    weight = most * (1 if gap <= chance else chance / gap)
-    by_chance = mean_square(averages, noise_errors(borrowed) - noise_errors(base)).sum()
-    change = weight * (borrowed.means - base.means)
-    bias = change * np.sqrt(1 - by_chance / gap) if gap > by_chance else None
+    (gap, variance), noise = _gap(base, borrowed), np.sum(base.noise)
+    weight = most * (1 if gap <= _CHANCE * noise else _CHANCE * noise / gap)
+    bias = np.sqrt(1 - max(variance, noise) / gap) if gap > max(variance, noise) else 0
+    return _between(base, borrowed, weight, bias)
+
+
+def corrected(base: Estimate, unbiased: Estimate, most: float) -> Estimate:
+    """The reverse: take a noisier estimate, as far as it differs beyond chance."""
+    gap, variance = _gap(base, unbiased)
+    weight = 1 - _CHANCE * variance / gap if gap > _CHANCE * variance else 0
+    return _between(base, unbiased, most * weight, 0)
+
+
+def _gap(one: Estimate, other: Estimate) -> tuple[float, float]:
+    """The mean squared difference over the rows, and what chance alone would give."""
+    gaps = other.centred - one.centred, noise_errors(other) - noise_errors(one)
+    gap, variance = (float(mean_square(one.averages, own).sum()) for own in gaps)
+    return gap, variance
+
+
+def _between(one: Estimate, other: Estimate, weight: float, bias: float) -> Estimate:
+    """`bias` is a share of the change from `one`."""
 
     def errors(n_blocks: int) -> np.ndarray:
-        own, other = (step_errors(e, n_blocks) for e in (base, borrowed))
-        return own + weight * (other - own)
+        first, second = (step_errors(own, n_blocks) for own in (one, other))
+        return first + weight * (second - first)
 
-    return Estimate(averages, Borrowed(base.means + change, errors, bias))
+    change = weight * (other.means - one.means)
+    return Estimate(one.averages, Borrowed(one.means + change, errors, bias * change))

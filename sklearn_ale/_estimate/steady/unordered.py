@@ -1,7 +1,7 @@
 """Borrowing among unordered levels: a row moves to a few that have rows like its own.
 
 A chain through many levels is a random walk, and depends on an order that we chose.
-Here any two levels that are alike get an edge, on the pooled rows of both.
+Here any two levels that are near each other get an edge, on the rows of both.
 """
 
 import numpy as np
@@ -13,11 +13,14 @@ from ..._data.sampling import label_hashes, uniform_draws
 from ..._grid.axis import Axis
 from .graph import Edges, Graph
 from .lenders import CURVE_BUDGET, Pool, capped, choose_lenders, nearest_points
+from .shrinkage import ramp
 
 # About how many other levels a row is moved to, at least and at most.
 _MOVES = 3, 7
-# About the fewest rows that are moved to a level, however rare it is.
-_FEWEST_ARRIVALS = 12
+# About the fewest moves to a level and from it, however rare it is.
+_FEWEST_MOVES = 12
+# The squared distance up to which two levels are alike, and from which they are not.
+_ALIKE, _UNLIKE = 0.25, 1
 # A move is ruled out from this many bandwidths.
 _REACH = 2
 # The principal components of the profiles that count.
@@ -39,12 +42,7 @@ def level_graph(axis: Axis, pool: Pool) -> Graph:
     assert axis.profiles is not None
     row_shares = lenders.weights / lenders.weights.sum()
     shares = np.bincount(level, row_shares)
-    # Each row's part in an edge, which pools the rows of two levels.
-    weights, precision = _likeness(axis.profiles[present, :_COMPONENTS])
-    weights *= np.outer(shares**1.5, shares**1.5)
-    weights /= np.add.outer(shares, shares)
-    chances = _chances(weights, shares, counts, n_moves)
-    weights *= precision
+    weights, chances = _design(axis.profiles[present], shares, counts, n_moves)
     lender, end = _drawn(chances, level, pool.keys[lenders.rows], axis.values[present])
     # Horvitz and Thompson's weights make the drawn moves stand for all.
     drawn = (
@@ -52,34 +50,39 @@ def level_graph(axis: Axis, pool: Pool) -> Graph:
     )
     edges = Edges(lenders.rows[lender], lenders.vertex[lender], present[end], drawn)
     # The published steps rest on all rows, and so count more the fewer could be lent.
-    steps = np.diag(weights, 1) * (shares[:-1] + shares[1:]) * (np.diff(present) == 1)
+    steps = np.diag(weights, 1) * shares[:-1] + np.diag(weights, -1) * shares[1:]
+    steps *= np.diff(present) == 1
     chain[present[:-1]] = steps * (n_rows / len(level) - 1)
     return Graph(edges, chain)
 
 
-def _likeness(profiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For all pairs of levels: a biweight kernel, and one over its squared bandwidth.
+def _design(
+    profiles: np.ndarray, shares: np.ndarray, counts: np.ndarray, n_moves: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """For a row of each level and each other level: a move's weight, and its chance.
 
-    The bandwidth grows with the longest hop that any path between two levels has to
-    take. So clusters of levels stay joined, by the least implausible moves.
+    The kernel's bandwidth grows with the longest hop that any path between two levels
+    has to take. So clusters of levels stay joined, by the least implausible moves.
     """
-    squares = pdist(profiles, "sqeuclidean")
-    precision = 1 / (1 + cophenet(linkage(squares, "single")))
-    squares *= precision / _REACH**2
-    return squareform((1 - squares).clip(0) ** 2), squareform(precision)
-
-
-def _chances(
-    weights: np.ndarray, shares: np.ndarray, counts: np.ndarray, n_moves: float
-) -> np.ndarray:
-    """That a row of one level is moved to another. Common levels' rows move more."""
-    effort = np.sqrt(shares)
-    effort *= n_moves * counts.sum() / (effort @ counts)
-    chances = np.empty_like(weights)
+    squares = pdist(profiles[:, :_COMPONENTS], "sqeuclidean")
+    hops = squareform(cophenet(linkage(squares, "single")).astype(np.float32))
+    # Rows of common levels move more, as their levels weigh more.
+    effort = np.sqrt(shares) * n_moves * counts.sum() / (np.sqrt(shares) @ counts)
+    effort = np.maximum(effort, np.minimum(_FEWEST_MOVES / counts, _MOVES[1]))
+    weights, chances = squareform(squares), np.empty_like(hops)
     for part in gen_batches(len(shares), 1 + _HELD_DRAWS // len(shares)):
-        chances[part] = capped(weights[part], effort[part, None])
-    chances *= np.maximum(_FEWEST_ARRIVALS / (counts @ chances).clip(1e-300), 1)
-    return np.minimum(chances, 1, out=chances)
+        squares, own, bandwidths = weights[part], shares[part, None], 1 + hops[part]
+        edges = (1 - squares / (_REACH**2 * bandwidths)).clip(0) ** 2
+        edges[:, part][np.diag_indices(len(edges))] = 0
+        # Alike levels pool their rows. Others count equally, to balance their biases.
+        alike = ramp(squares, _UNLIKE, _ALIKE)
+        edges *= (
+            own**0.5 * shares**1.5 * (alike * own / (own + shares) + (1 - alike) / 2)
+        )
+        chances[part] = capped(edges, effort[part, None])
+        weights[part] = edges / bandwidths
+    chances *= np.maximum(_FEWEST_MOVES / (counts @ chances).clip(1e-30), 1)
+    return weights, np.minimum(chances, 1, out=chances)
 
 
 def _drawn(
