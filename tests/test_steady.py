@@ -317,3 +317,22 @@ def test_borrowed_rows_may_be_predicted_in_parts(monkeypatch):
     parts = ale_decomposition(rough, X, ["x", "k"], **options)
     for key, effect in whole.effects.items():
         assert_same(parts.effects[key], effect)
+
+
+@pytest.mark.parametrize(
+    ("n_levels", "n_rows", "power"),
+    [(100, 3000, 1.5), (100, 50_000, 1.5), (1000, 30_000, 0)],
+)
+def test_rare_levels_are_moved_to_their_neighbours(n_levels, n_rows, power):
+    X, rng = normals(n_rows, "z")
+    chances = rng.permutation(np.arange(1.0, n_levels + 1) ** -power)
+    X["k"] = rng.choice(n_levels, n_rows, p=chances / chances.sum())
+    X["z"] += X["k"]
+    result = ale(lambda X: X["k"] * X["z"] / n_levels, X, "k", categorical_features="k")
+    assert np.std(result.average[0] - result.grid_values[0] ** 2 / (2 * n_levels)) < 0.2
+
+
+def test_an_error_of_ours_is_not_blamed_on_the_model(monkeypatch):
+    monkeypatch.setattr("sklearn_ale._estimate.steady.differences.predict_moves", None)
+    with pytest.raises(TypeError):
+        ale(rough, tied_frame(), "x")

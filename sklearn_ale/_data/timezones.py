@@ -21,5 +21,7 @@ def from_local(
     if timezone is None:
         return local
     is_first = np.ones(local.size, dtype=bool)  # of an hour that comes twice
-    zoned = pd.DatetimeIndex(local.ravel()).tz_localize(timezone, is_first, skipped)
+    naive = pd.DatetimeIndex(local.ravel())
+    # No zone reaches beyond the date that is often written for "never".
+    zoned = naive.where(naive.year < 10_000).tz_localize(timezone, is_first, skipped)
     return zoned.values.reshape(local.shape).copy()

@@ -32,7 +32,9 @@ def day_length(dtype: np.dtype) -> int | None:
 
 def day_ends(ordered: SortedColumn, timezone: tzinfo | str | None) -> np.ndarray:
     """The first and last time of every day, so that a day can stand out sharply."""
-    days = to_local(ordered.values, timezone).astype("M8[D]")
+    days = as_numbers(to_local(ordered.values, timezone)) // (
+        day_length(ordered.values.dtype) or 1
+    )
     changes = np.flatnonzero(days[1:] != days[:-1])
     changes = changes[:: 1 + len(changes) // _MOST_DAYS]
     return ordered.values[np.r_[0, changes, changes + 1, -1]]

@@ -117,3 +117,70 @@ def test_many_years_are_drawn_under_their_moving_average():
         np.ptp(line.get_ydata()[100:-100]) for line in display.axes_.flat[0].lines[-2:]
     ]
     assert ranges[0] == pytest.approx(3) and ranges[1] < 0.3
+
+
+def noise(n_rows):
+    return np.random.default_rng(0).normal(size=n_rows)
+
+
+def assert_close_to_line(result, slope, atol):
+    line = slope * days(pd.DataFrame({"when": result.grid_values[0]}))
+    assert np.std(result.average[0] - line) < atol
+
+
+def test_rows_do_not_move_by_years_if_another_column_is_tied_to_time():
+    X = frame(1460, "D").assign(index=lambda X: days(X) / 365 + 0.02 * noise(1460))
+    result = ale(
+        lambda X: days(X) / 365 + 5 * (X["index"] - days(X) / 365) ** 3, X, "when"
+    )
+    assert_close_to_line(result, 1 / 365, 0.03)
+
+
+@pytest.mark.parametrize("n_days", [338, 340, 365, 1100])
+def test_a_trend_that_interacts_stays_smooth(n_days):
+    X = frame(n_days, "D").assign(z=1 + noise(n_days) / 2)
+    assert_close_to_line(
+        ale(lambda X: days(X) / 365 * X["z"], X, "when"), 1 / 365, 0.05
+    )
+
+
+def test_a_weekly_cycle_that_grows_is_an_interaction():
+    def model(X):
+        return days(X) * (X["when"].dt.day_of_week >= 5)
+
+    result = ale_decomposition(model, frame(700, "D"), pairs=1)
+    assert_close_to_line(result.effects["when"], 2 / 7, 3)
+    assert result.r2 > 0.99
+
+
+def test_a_gap_in_the_dates_does_not_set_the_two_parts_apart():
+    X = frame(1400, "D").drop(range(200, 1200)).assign(z=noise(400))
+    result = ale_decomposition(
+        lambda X: month_start(X) * (1 + X["z"]) + cycles(X) / 9, X
+    )
+    assert result.r2 > 0.45  # the true curves give about a half
+
+
+@pytest.mark.parametrize("size", [0.05, 0.7])
+def test_a_weak_cycle_is_found_beside_single_days(size):
+    result = ale_decomposition(
+        lambda X: month_start(X) + size * cycles(X), frame(730, "D")
+    )
+    assert list(result.effects) == ["when", "when.weekday"]
+
+
+@pytest.mark.parametrize("n_days", [14, 60])
+def test_a_jump_on_one_day_does_not_tilt_the_hours(n_days):
+    result = ale(
+        lambda X: 10 * (days(X) >= 7) + cycles(X), frame(n_days, "h"), "when.hour"
+    )
+    assert_equal_up_to_constant(result.average[0], np.sin(np.arange(24) / 4))
+
+
+def test_a_model_may_refuse_dates_beyond_its_data():
+    def model(X):
+        if not days(X).between(0, 199).all():
+            raise KeyError("no such date")
+        return X["when"].dt.month
+
+    assert_allclose(np.ptp(ale(model, frame(200, "D"), "when").average), 6)

@@ -22,6 +22,8 @@ from .shrinkage import corrected, ramp
 from .timeline import Timeline
 
 _YEAR = 364
+# The rows that each end of a move rests on, at least and where the budget allows.
+_END_ROWS = 6, 16
 # The weight of a year's move, beside a short one's. It acts over weeks, and not days.
 _YEAR_WEIGHT = 0.3
 # The squared shift of another column in a year, from which such moves count less, and
@@ -49,7 +51,7 @@ def through_time(base: Estimate, pool: Pool) -> Asking[Estimate]:
     averages, timeline = base.averages, Timeline(base.averages, pool)
     size = CURVE_BUDGET // 7  # a row's own day, and three strides both ways
     lenders = choose_lenders(pool, timeline.of_rows, size)
-    n_rows = 1 + size // len(timeline.reached)
+    n_rows = int(np.clip(size // len(timeline.reached), *_END_ROWS))
     pairs = np.hstack([timeline.pairs(0), timeline.pairs(7)])
     short = yield from _measure(
         averages, pool, timeline, timeline.edges(pairs, lenders, n_rows)

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..accumulation import Borrowed, Estimate
 from ..jackknife import mean_square, noise_errors, step_errors
+from ..tally import ratio
 
 # An estimate is precise if its standard error is below this share of the predictions'
 # standard deviation. At twice that, borrowing counts in full.
@@ -42,9 +43,13 @@ def blended(base: Estimate, borrowed: Estimate, most: float) -> Estimate:
 
 
 def corrected(base: Estimate, unbiased: Estimate, most: float) -> Estimate:
-    """The reverse: take a noisier estimate, as far as it differs beyond chance."""
+    """The mix with the least variance, or more of `unbiased` if beyond chance."""
     gap, variance = _gap(base, unbiased)
-    weight = 1 - _CHANCE * variance / gap if gap > _CHANCE * variance else 0
+    own, other = (
+        mean_square(base.averages, noise_errors(e)).sum() for e in (base, unbiased)
+    )
+    least = ratio(variance + own - other, np.array(2 * variance))
+    weight = np.clip(max(least, 1 - _CHANCE * variance / gap if gap else 0), 0, 1)
     return _between(base, unbiased, most * weight, 0)
 
 

@@ -71,11 +71,13 @@ class Timeline:
         return np.hstack(parts)
 
     def edges(self, pairs: np.ndarray, lenders: Lenders, n_rows: int) -> Edges:
-        """Both ends of a pair lend their own rows, or `n_rows` from within a week."""
+        """Both ends of a pair lend their own rows, or else about `n_rows` near ones."""
         start, end, at = pairs.ravel(), pairs[::-1].ravel(), self.days[lenders.vertex]
         days = self.days[start]
         first, last = (at.searchsorted(days, side) for side in ("left", "right"))
-        reach = np.maximum(abs(at[_nearest(at, days)] - days), 7) + 1e-6
+        # None comes from across a gap, unless there is no other.
+        spacing = np.quantile(np.diff(np.unique(at), prepend=at[0]), 0.75)
+        reach = abs(at[_nearest(at, days)] - days) + max(7, n_rows / 2 * spacing) + 1e-6
         low, high = at.searchsorted(days - reach), at.searchsorted(days + reach)
         size = np.maximum(last - first, np.minimum(n_rows, high - low))
         first = ((first + last - size) // 2).clip(low, high - size)
