@@ -69,13 +69,15 @@ def number_case(kind, strength, n_rows, name, seed):
 def level_case(kind, n_levels, n_rows, name, seed):
     """`z` is near the level `k`, or its group of five, beside twelve idle columns."""
     centres = np.arange(n_levels) // (5 if kind == "nested levels" else 1)
-    centres = centres * (5.0 if kind == "nested levels" else kind == "tied levels")
+    centres = centres * (5.0 if kind == "nested levels" else kind != "free levels")
+    shares = (1.0 + np.random.default_rng([seed, 1]).permutation(n_levels)) ** -1.0
+    shares = shares / shares.sum() if kind == "uneven tied levels" else None
     labels = np.random.default_rng(seed).permutation(n_levels)
     rank = np.argsort(labels)
 
     def draw(number):
         rng = np.random.default_rng([seed, 2 + number])
-        k, noise = rng.integers(0, n_levels, n_rows), rng.normal(size=(n_rows, 14))
+        k, noise = rng.choice(n_levels, n_rows, p=shares), rng.normal(size=(n_rows, 14))
         return np.column_stack([labels[k], centres[k] + noise[:, 0], noise[:, 1:]])
 
     def model(X):
@@ -85,7 +87,7 @@ def level_case(kind, n_levels, n_rows, name, seed):
 
     def curve(x):
         values = centres**2 / (2 * n_levels)
-        return (values - values.mean())[rank[x.astype(int)]]
+        return (values - np.average(values, weights=shares))[rank[x.astype(int)]]
 
     return model, draw, curve, {"categorical_features": [0]}
 
@@ -111,7 +113,10 @@ def measure(case, seed, n_draws):
 
 def cases(is_tuning):
     """Every other cell of the grid, like the squares of one colour on a chessboard."""
-    levels = product(("free levels", "tied levels", "nested levels"), (13, 30, 100))
+    levels = product(
+        ("free levels", "tied levels", "nested levels", "uneven tied levels"),
+        (13, 30, 100),
+    )
     grids = [
         (TIES, (300, 1000, 2000, 8000), MODELS),
         (levels, (1000, 3000), ["formula"]),

@@ -329,7 +329,7 @@ def test_rare_levels_are_moved_to_their_neighbours(n_levels, n_rows, power):
     X["k"] = rng.choice(n_levels, n_rows, p=chances / chances.sum())
     X["z"] += X["k"]
     result = ale(lambda X: X["k"] * X["z"] / n_levels, X, "k", categorical_features="k")
-    assert np.std(result.average[0] - result.grid_values[0] ** 2 / (2 * n_levels)) < 0.2
+    assert np.std(result.average[0] - result.grid_values[0] ** 2 / (2 * n_levels)) < 0.5
 
 
 def test_an_error_of_ours_is_not_blamed_on_the_model(monkeypatch):

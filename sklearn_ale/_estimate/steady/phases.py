@@ -59,7 +59,7 @@ def _later(
     stretch = WEEK / (ends[1] - ends[0])  # a clock change adds an hour, or takes one
     if isinstance(cycle, Cycle):
         counts = cycle.read(pool.rows).values[rows]
-        ends = np.add.outer([0, cycle.per_week // (WEEK // span)], counts)
+        ends = np.add.outer([0, int(cycle.per_week * span / WEEK)], counts)
     targets, (start, end) = np.unique(ends, return_inverse=True)
     corners = [(stretch, [end]), (-stretch, [start])]
     return rows, weights, Differences((axis,), rows, corners, targets=[targets])
