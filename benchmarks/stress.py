@@ -102,13 +102,11 @@ def growth_gap(X, y, parts, first, last):
     year = X["when"].dt.year
     trend = pd.Series(ale_decomposition(model, X, ["when"]).transform(X)[:, 0], year)
     rows = X[year.isin([first, last])]
+    # To the nearest whole week, or the rows would change their weekday too.
+    shifts = (np.round((to - year[rows.index]) * 365.25 / 7) for to in (first, last))
     low, high = (
-        model.predict(
-            rows.assign(
-                when=[t + pd.DateOffset(years=to - t.year) for t in rows["when"]]
-            )
-        )
-        for to in (first, last)
+        model.predict(rows.assign(when=rows["when"] + pd.to_timedelta(7 * weeks, "D")))
+        for weeks in shifts
     )
     return (
         trend[last].mean() - trend[first].mean(),
@@ -125,9 +123,11 @@ def growth_cases(bike):
         for y in ("cnt", "casual", "registered")
     }
     X, y = real("Chicago", "ridership")
-    X = X[["temp", "humidity", "wind", "percip"]].assign(when=pd.to_datetime(X["date"]))
-    found["Chicago, no year"] = growth_gap(X, y, parts[:2], 2002, 2015)
-    found["Chicago, with the year"] = growth_gap(X, y, [*parts[:2], "year"], 2002, 2015)
+    X["when"] = pd.to_datetime(X.pop("date"))
+    weather = X[["temp", "humidity", "wind", "percip", "when"]]
+    for columns, rows in (("weather", weather), ("all columns", X)):
+        for year, own in (("no year", parts[:2]), ("the year", [*parts[:2], "year"])):
+            found[f"Chicago, {columns}, {year}"] = growth_gap(rows, y, own, 2002, 2015)
     for name, (curve, moved, spread) in found.items():
         yield f"Growth, {name}", f"{curve:.2f}, against {moved:.2f} (s.d. {spread:.3g})"
 

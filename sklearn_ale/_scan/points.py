@@ -1,6 +1,6 @@
 """Predictions that stay with their rows, for work on a bounded number of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from .._grid.placing import Pinned
 from .._limits import MAX_PREDICTION
 from .._predictors.base import Answers, Placements, Predictor
 from .._predictors.opaque import MODEL_NOTE
+from .._warn import warn
 from .moved import Moved
 from .scanner import Scanner
 
@@ -36,14 +37,27 @@ def check_finite(predictions: np.ndarray) -> np.ndarray:
     return predictions
 
 
-def is_refusal(error: Exception) -> bool:
-    """Whether it is the model that failed on some rows, with an error of any type."""
-    is_models = any(
-        note.startswith(MODEL_NOTE) for note in getattr(error, "__notes__", ())
-    )
-    return isinstance(error, NotFiniteError) or (
-        is_models and not isinstance(error, MemoryError)
-    )
+def unless_refused[Item, Result](
+    predict: Callable[[Sequence[Item]], Sequence[Result]],
+    items: Sequence[Item],
+    consequence: Callable[[Item], str],
+) -> list[Result | None]:
+    """Items whose rows the model refuses get a warning, and None as their result."""
+    try:
+        return [*predict(items)]
+    except Exception as error:
+        if not _is_refusal(error):
+            raise
+        if len(items) == 1:
+            warn(f"The model raised {error!r} on rows moved {consequence(items[0])}.")
+            return [None]
+    return [unless_refused(predict, [item], consequence)[0] for item in items]
+
+
+def _is_refusal(error: Exception) -> bool:
+    """Whether it is the model that failed, with an error of any type."""
+    notes = () if isinstance(error, MemoryError) else getattr(error, "__notes__", ())
+    return isinstance(error, NotFiniteError) or any(MODEL_NOTE in own for own in notes)
 
 
 def keep_rows(moved: Moved) -> list[tuple[np.ndarray | None, np.ndarray]]:

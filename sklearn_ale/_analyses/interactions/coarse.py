@@ -5,6 +5,7 @@ Only then do the rows' local effects compare.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,8 @@ import numpy as np
 from ..._data.sample import Sample
 from ..._grid.axis import STAY, Axis, Placement
 from ..._grid.placing import Pinned
-from ..._scan.points import check_finite, in_row_order, is_refusal, keep_rows
+from ..._scan.points import check_finite, in_row_order, keep_rows, unless_refused
 from ..._scan.scanner import Scanner
-from ..._warn import warn
 from .local import LocalEffects
 
 _N_STEPS, _MOST_STEPS, _ROWS_PER_STEP = 16, 24, 40
@@ -72,9 +72,10 @@ def local_effects(
 ) -> list[LocalEffects | None]:
     """Those of a few weighted rows, from one scan; None if the model refuses them."""
     placements, pinned = zip(*(axis.place(rows) for axis in axes), strict=True)
+    answers = unless_refused(partial(_predict, scanner, rows), pinned, _without_total)
     return [
         None if found is None else _local(at, found, rows)
-        for at, found in zip(placements, _predict(scanner, rows, pinned), strict=True)
+        for at, found in zip(placements, answers, strict=True)
     ]
 
 
@@ -85,24 +86,16 @@ def _local(at: Placement, predictions: np.ndarray, rows: Sample) -> LocalEffects
 
 def _predict(
     scanner: Scanner, rows: Sample, axes: Sequence[Pinned]
-) -> list[np.ndarray | None]:
-    try:
-        sums = scanner.scan([((axis,), keep_rows) for axis in axes], rows)
-        return [
-            _checked(axis, in_row_order(pieces))
-            for axis, pieces in zip(axes, sums, strict=True)
-        ]
-    except Exception as error:
-        if not is_refusal(error):
-            raise
-        if len(axes) == 1:
-            warn(
-                f"The model raised {error!r} on rows moved by up to a sixteenth of the "
-                f"data, so the total importance of {axes[0].axis.name!r} is NaN, and "
-                "it gets no regions."
-            )
-            return [None]
-    return [_predict(scanner, rows, [axis])[0] for axis in axes]
+) -> list[np.ndarray]:
+    sums = scanner.scan([((axis,), keep_rows) for axis in axes], rows)
+    return list(map(_checked, axes, map(in_row_order, sums), strict=True))
+
+
+def _without_total(pinned: Pinned) -> str:
+    return (
+        f"by up to a sixteenth of the data, so {pinned.axis.name!r} gets NaN as its "
+        "total importance, and no regions"
+    )
 
 
 def _checked(axis: Pinned, flat: np.ndarray) -> np.ndarray:

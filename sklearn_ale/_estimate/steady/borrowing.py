@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ..._data.sample import Sample
 from ..._features.cycles import Cycle
 from ..._grid.axis import Term
-from ..._scan.points import is_refusal
+from ..._scan.points import unless_refused
 from ..._scan.scanner import Scanner
-from ..._warn import warn
 from ..accumulation import Averages, Estimate
 from ..jackknife import made_up_errors, mean_square, with_noise
 from .days import through_time
@@ -30,6 +29,7 @@ def steady_estimates(
 ) -> list[Estimate]:
     """Run all estimators side by side, with one scan for each round of their moves."""
     estimators = [_estimator(own, pool) for own in averages]
+    predict = partial(sum_differences, scanner, pool.rows)
     found: dict[int, Estimate] = {}
     replies: dict[int, np.ndarray | None] = dict.fromkeys(range(len(averages)))
     while replies:
@@ -41,10 +41,10 @@ def steady_estimates(
                 )
             except StopIteration as finished:
                 found[i] = finished.value
-        answers = zip(
-            wanted, _sums(scanner, pool.rows, [*wanted.values()]), strict=True
-        )
-        replies = {i: sums for i, sums in answers if sums is not None}
+        answers = unless_refused(predict, [*wanted.values()], _without_borrowing)
+        replies = {
+            i: sums for i, sums in zip(wanted, answers, strict=True) if sums is not None
+        }
     return [found.get(i) or with_noise(Estimate(own)) for i, own in enumerate(averages)]
 
 
@@ -105,21 +105,9 @@ def _surface(base: Estimate, pool: Pool) -> Asking[Estimate]:
     return blended(base, found, weight)
 
 
-def _sums(
-    scanner: Scanner, rows: Sample, wanted: list[Differences]
-) -> list[np.ndarray | None]:
-    """A model may refuse rows that are far from its data. We then do without them."""
-    try:
-        return [*sum_differences(scanner, rows, wanted)]
-    except Exception as error:
-        if not is_refusal(error):
-            raise
-        if len(wanted) == 1:
-            names = " and ".join(repr(axis.name) for axis in wanted[0].term)
-            warn(
-                f"The model raised {error!r} on rows moved beyond their own interval, "
-                f"so the effect of {names} rests on each interval's own rows, and is "
-                "noisier."
-            )
-            return [None]
-    return [_sums(scanner, rows, [own])[0] for own in wanted]
+def _without_borrowing(refused: Differences) -> str:
+    names = " and ".join(repr(axis.name) for axis in refused.term)
+    return (
+        f"beyond their own interval, so the effect of {names} rests on each "
+        "interval's own rows, and is noisier"
+    )
