@@ -22,7 +22,7 @@ _STRIDES = (2, 7, 19)
 # A stride counts in full up to the first share of the grid, and not from the second.
 _LONG, _TOO_LONG = 0.1, 0.2
 # The roughness from which borrowing starts, and from which it counts in full.
-_SMOOTH, _ROUGH = 0.25, 0.5
+_SMOOTH, _ROUGH = 0.4, 0.7
 # The rows from which one end of a move no longer outweighs the other by having more.
 _ENOUGH_ROWS = 10
 # A step is thin with less than this share of a typical one's rows.

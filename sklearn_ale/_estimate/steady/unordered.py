@@ -20,7 +20,7 @@ _MOVES = 3, 7
 # About the fewest moves to a level and from it, however rare it is.
 _FEWEST_MOVES = 12
 # The squared distance up to which two levels are alike, and from which they are not.
-_ALIKE, _UNLIKE = 0.25, 1
+_ALIKE, _UNLIKE = 0.5, 1
 # A move is ruled out from this many bandwidths.
 _REACH = 2
 # The principal components of the profiles that count.
