@@ -119,7 +119,7 @@ def test_whole_weights_are_repeated_rows(features):
     assert_same(
         published, ale(interacting, repeated, features, rule="aleplot", **options)
     )
-    # Windows count rows, so they differ, but by less than one standard error.
+    # Borrowing counts rows, so they differ, but by less than one standard error.
     gap = weighted().average - ale(interacting, repeated, features, **options).average
     error = published.upper - published.average
     assert published.grid_weights.ravel() @ (gap**2 - 0.5 * error**2).ravel() <= 0
