@@ -130,6 +130,24 @@ def commonest(codes: np.ndarray, size: int) -> np.ndarray:
     return found[np.lexsort([first, -counts])[:size]]
 
 
+def occurrence(codes: np.ndarray) -> np.ndarray:
+    """For each entry, how many equal ones come before it."""
+    counts = np.bincount(codes)
+    # NumPy sorts short integers by counting.
+    order = np.argsort(codes.astype(np.min_scalar_type(len(counts))), kind="stable")
+    before = np.empty_like(order)
+    before[order] = np.arange(len(codes)) - np.repeat(
+        np.cumsum(counts) - counts, counts
+    )
+    return before
+
+
+def mid_ranks(codes: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """The weight of the rows with a lower code, and half of that with the same."""
+    totals = np.bincount(codes, weights)
+    return (np.cumsum(totals) - totals / 2)[codes]
+
+
 def as_numbers(values: np.ndarray) -> np.ndarray:
     """Widen to a 64-bit dtype that keeps the order and loses nothing."""
     if values.dtype.kind in "mM":

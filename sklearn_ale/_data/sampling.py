@@ -41,8 +41,7 @@ def subsample(
     Rows are taken at equal steps of their cumulative weight, in the order of their
     `keys`. Without keys they are taken as they come, which is enough to try a model on.
     """
-    # An uneven offset keeps rounding from choosing between two rows.
-    steps = (np.arange(size) + 0.4871) / size
+    steps = systematic_shares(size)
     if keys is None:
         rows = np.unique((steps * n_rows).astype(np.intp))[:n_rows]
         return Subsample(rows, np.ones(len(rows)))
@@ -56,6 +55,11 @@ def subsample(
     below = np.cumsum(weights)
     picks, counts = np.unique(below.searchsorted(steps * below[-1]), return_counts=True)
     return Subsample(rows[picks], counts.astype(np.float64))
+
+
+def systematic_shares(size: int) -> np.ndarray:
+    """Equal steps in (0, 1). An uneven offset keeps rounding from deciding a draw."""
+    return (np.arange(size) + 0.4871) / size
 
 
 def row_keys(readers: Sequence[Reader], sample: Sample) -> np.ndarray:

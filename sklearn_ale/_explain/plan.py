@@ -15,7 +15,7 @@ from .._grid.scores import Scores
 from .._models.response import Response
 from .._scan.workers import Workers
 from .held_out import by_fold
-from .kinds import cycles_in_model, takes_infinity
+from .kinds import takes_infinity
 from .labels import Grouping, cluster_numbers, read_groups
 from .options import Options
 from .selection import Selection
@@ -130,8 +130,7 @@ def _build_terms(
     for axis in dict.fromkeys(term[0] for term in terms if len(term) == 1):
         is_dated = isinstance(axis, NumericAxis) and day_length(axis.values.dtype)
         if options.is_steady and is_dated:
-            cycles = cycles_in_model(response, study.tried.sample, axis.feature)
-            ready[axis] = replace(ready[axis], cycles=cycles)
+            ready[axis] = replace(ready[axis], cycles=study.cycles(axis.feature))
     return [tuple(ready[axis] for axis in term) for term in terms], sample
 
 

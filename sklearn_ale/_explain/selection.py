@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .._features.catalog import Entry
 from .._features.feature import Feature
-from .kinds import cycles_in_model, why_not_levels
+from .kinds import why_not_levels
 from .sizes import check_n_pairs
 from .study import Study
 
@@ -58,9 +58,8 @@ def _why_skipped(study: Study, feature: Feature) -> str | None:
 def _cycles(study: Study, feature: Feature) -> list[Feature]:
     if feature.read(study.sample).values.dtype.kind != "M" or study.is_encoded(feature):
         return []
-    cycles, tried = study.catalog.cycles(feature.columns[0]), study.tried
-    found = cycles_in_model(tried.response, tried.sample, feature)
-    return [cycle for cycle in cycles if cycle in found]
+    free = study.catalog.cycles(feature.columns[0])
+    return [cycle for cycle in study.cycles(feature) if cycle in free]
 
 
 def _pairs(study: Study, pairs: object, entries: list[Entry]) -> list[Entry]:

@@ -1,7 +1,7 @@
 """A model, its rows and the options: all that is known before the grids are built."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -11,6 +11,7 @@ from .._data.frames import as_table
 from .._data.sample import Sample, make_sample
 from .._data.sampling import made_distinct, row_keys
 from .._features.catalog import Catalog
+from .._features.cycles import Cycle
 from .._features.feature import Feature, NumberInText
 from .._grid.scores import Scores
 from .._limits import MAX_SEARCHED_FEATURES
@@ -20,6 +21,7 @@ from .._models.roles import Roles
 from .held_out import CvResults, held_out
 from .kinds import holds_numbers, reads_as_numbers
 from .options import Options
+from .periodicity import cycles_in_model
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Study:
     declared: set[str]
     cv_results: CvResults | None
     is_tried: bool = False
+    _cycles: dict[Feature, tuple[Cycle, ...]] = field(default_factory=dict)
 
     @cached_property
     def tried(self) -> Study:
@@ -82,6 +85,13 @@ class Study:
         y, train = self.options.y, self.options.train
         name = getattr(train[1] if y is None and train is not None else y, "name", None)
         return name if isinstance(name, str) and name else None
+
+    def cycles(self, feature: Feature) -> tuple[Cycle, ...]:
+        """Those of a timestamp that the model has. It is asked only once."""
+        if feature not in self._cycles:
+            response, sample = self.tried.response, self.tried.sample
+            self._cycles[feature] = cycles_in_model(response, sample, feature)
+        return self._cycles[feature]
 
     def is_used(self, feature: Feature) -> bool:
         return not self.roles.used.isdisjoint(feature.columns)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
-from .._data.column import Column, as_numbers, commonest
+from .._data.column import Column, as_numbers, commonest, mid_ranks, occurrence
 from .._data.sample import Sample
 from .._features.feature import Feature
 
@@ -45,9 +45,8 @@ class Scores:
         if len(codes) <= _ROWS or not is_thin.any():
             return self
         rows = np.flatnonzero(is_thin[codes])
-        rows = rows[np.lexsort([self.keys()[rows], codes[rows]])]
-        n_before = np.arange(len(rows)) - codes[rows].searchsorted(codes[rows])
-        return replace(self, further=rows[n_before < _LEVEL_ROWS])
+        rows = rows[np.argsort(self.keys()[rows])]
+        return replace(self, further=rows[occurrence(codes[rows]) < _LEVEL_ROWS])
 
     @cached_property
     def rows(self) -> Sample:
@@ -104,8 +103,8 @@ def sum_rows(index: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
 
 
 def normal_scores(values: np.ndarray) -> np.ndarray:
-    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return ndtri((np.cumsum(counts) - counts / 2) / len(values))[codes]
+    codes = np.unique(values, return_inverse=True)[1]
+    return ndtri(mid_ranks(codes) / len(values))
 
 
 def _scores(column: Column, is_categorical: bool) -> np.ndarray:

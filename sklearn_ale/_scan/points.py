@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data.column import occurrence
 from .._data.sample import Sample
 from .._grid.axis import Term
 from .._grid.placing import Pinned
@@ -85,7 +86,7 @@ def predict_moves(
         width = scanner.predictor(term).stops_at_once if len(term) == 1 else 1
         counts = -(-np.bincount(rows, minlength=len(n_copies)) // width)
         np.maximum(n_copies, counts, out=n_copies)
-        places.append((width, *np.divmod(_occurrence(rows), width)))
+        places.append((width, *np.divmod(occurrence(rows), width)))
     first = np.cumsum(n_copies) - n_copies
     copies = sample.subset(np.repeat(np.arange(len(n_copies)), n_copies))
     tasks, picks = [], []
@@ -106,16 +107,6 @@ def predict_moves(
         in_row_order(own).reshape(width, -1, len(copies))[stop, :, at].T
         for own, (width, stop, at) in zip(found, picks, strict=True)
     ]
-
-
-def _occurrence(rows: np.ndarray) -> np.ndarray:
-    """For each entry, how many equal ones come before it."""
-    counts = np.bincount(rows)
-    # NumPy sorts short integers by counting.
-    order = np.argsort(rows.astype(np.min_scalar_type(len(counts))), kind="stable")
-    before = np.empty_like(order)
-    before[order] = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts)
-    return before
 
 
 class _Remembered(Predictor):

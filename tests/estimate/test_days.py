@@ -184,3 +184,20 @@ def test_a_model_may_refuse_dates_beyond_its_data():
         return X["when"].dt.month
 
     assert_allclose(np.ptp(ale(model, frame(200, "D"), "when").average), 6)
+
+
+def test_a_refusal_of_the_trial_for_cycles_is_told_once_for_each():
+    def model(X):
+        if not days(X).between(0, 10).all():
+            raise RuntimeError("no such date")
+        return days(X)
+
+    with pytest.warns(UserWarning, match="no such date") as caught:
+        assert_allclose(ale_decomposition(model, frame(10, "h")).r2, 1)
+    assert sum("taken to have no" in str(own.message) for own in caught) == 2
+
+
+def test_an_error_of_ours_in_that_trial_is_raised(monkeypatch):
+    monkeypatch.setattr("sklearn_ale._explain.periodicity.from_local", None)
+    with pytest.raises(TypeError):
+        ale(cycles, frame(60, "D"), "when")

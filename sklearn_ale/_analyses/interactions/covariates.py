@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._data.column import Column, as_numbers, commonest
+from ..._data.column import Column, as_numbers, commonest, mid_ranks
 from ..._data.sample import Sample
 from ..._features.feature import Feature
 
@@ -63,12 +63,6 @@ def _with_thin_levels(features: list[Covariate]) -> list[tuple[str, np.ndarray]]
             codes = (np.cumsum(is_thin) * is_thin)[feature.codes]
             found.append((feature.name, codes))
     return sorted(found, key=lambda own: -np.count_nonzero(own[1]))[:_N_THIN]
-
-
-def mid_ranks(codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weight of the rows with a lower code, and half of that with the same."""
-    totals = np.bincount(codes, weights)
-    return (np.cumsum(totals) - totals / 2)[codes]
 
 
 def covariate(name: str, column: Column, shares: np.ndarray) -> Covariate:

@@ -11,9 +11,9 @@ to be too low.
 import numpy as np
 import pandas as pd
 
-from ..._data.column import Column
+from ..._data.column import Column, mid_ranks
 from ..._estimate.tally import ratio, sum_by
-from .covariates import LEVELS, N_COSINES, Covariate, Covariates, covariate, mid_ranks
+from .covariates import LEVELS, N_COSINES, Covariate, Covariates, covariate
 from .local import LocalEffects, StepRows
 from .thin_levels import ThinLevels
 

@@ -54,7 +54,7 @@ def through_time(base: Estimate, pool: Pool) -> Asking[Estimate]:
     n_rows = int(np.clip(size // len(timeline.reached), *_END_ROWS))
     pairs = np.hstack([timeline.pairs(0), timeline.pairs(7)])
     short = yield from _measure(
-        averages, pool, timeline, timeline.edges(pairs, lenders, n_rows)
+        averages, pool, timeline, *timeline.edges(pairs, lenders, n_rows)
     )
     drift = yield from weekly_drift(averages, pool)
     found = _solved(averages, pool, timeline, short, drift)
@@ -62,9 +62,11 @@ def through_time(base: Estimate, pool: Pool) -> Asking[Estimate]:
     if trust := ramp(pairs.shape[1] / len(timeline.reached), 0, _COVERED):
         trust *= ramp(yearly_shift(timeline.axis, pool.scores), _BOUND, _TIED)
     if trust:
-        edges = timeline.edges(pairs, lenders, n_rows)
+        edges, times = timeline.edges(pairs, lenders, n_rows)
         edges = edges._replace(weights=_YEAR_WEIGHT * edges.weights)
-        both = short.joined((yield from _measure(averages, pool, timeline, edges)))
+        both = short.joined(
+            (yield from _measure(averages, pool, timeline, edges, times))
+        )
         found = corrected(
             found, _solved(averages, pool, timeline, both, drift), float(trust)
         )
@@ -75,9 +77,9 @@ def through_time(base: Estimate, pool: Pool) -> Asking[Estimate]:
 
 
 def _measure(
-    averages: Averages, pool: Pool, timeline: Timeline, edges: Edges
+    averages: Averages, pool: Pool, timeline: Timeline, edges: Edges, times: np.ndarray
 ) -> Asking[_Measured]:
-    size, times = len(timeline.days), timeline.times(edges)
+    size = len(timeline.days)
     to_sums = edges.to_sums(pool.rows, averages.n_blocks, size)
     sums = np.zeros((to_sums.shape[0], len(averages.cell_mean)))
     if len(edges.rows):

@@ -56,23 +56,26 @@ class Graph:
         self, edges: Edges, chain: np.ndarray, bridges: np.ndarray | float = 1.0
     ) -> None:
         self.edges, self.chain, self.size = edges, chain, len(chain) + 1
-        self._bridges = np.broadcast_to(bridges, chain.shape)
         steps = np.flatnonzero(chain)
         links = Edges(steps, steps, steps + 1, chain[steps])
-        self._laplacian = _Laplacian(Edges.joined([edges, links]), self.size)
+        self._within = _Laplacian(Edges.joined([edges, links]), self.size)
+        part = self._within.part
+        steps = np.flatnonzero(part[1:] != part[:-1])
+        weights = np.broadcast_to(bridges, chain.shape)[steps]
+        self._bridges = Edges(steps, part[steps], part[steps + 1], weights)
+        self._between = (
+            _Laplacian(self._bridges, part.max() + 1) if len(steps) else None
+        )
 
     def solve(self, sums: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """Values at the vertices, from the edges' sums and the chain's `steps`."""
-        values = self._laplacian.solve(sums + _into_vertices(self.chain * steps))
-        part = self._laplacian.part
-        if not part.any():
+        values = self._within.solve(sums + _into_vertices(self.chain * steps))
+        if self._between is None:
             return values
-        links = np.flatnonzero(part[1:] != part[:-1])
-        gaps = ((steps - np.diff(values)) * self._bridges)[..., links]
-        between = Edges(links, part[links], part[links + 1], self._bridges[links])
-        totals = gaps.reshape(-1, len(links)) @ between.incidence(part.max() + 1)
-        offsets = _Laplacian(between, part.max() + 1).solve(totals)
-        return values + offsets[:, part].reshape(values.shape)
+        part, bridges = self._within.part, self._bridges
+        gaps = (steps - np.diff(values))[..., bridges.rows] * bridges.weights
+        totals = gaps.reshape(-1, len(bridges.rows)) @ bridges.incidence(part.max() + 1)
+        return values + self._between.solve(totals)[:, part].reshape(values.shape)
 
     def residuals(
         self, sums: np.ndarray, to_sums: sparse.csc_array, values: np.ndarray

@@ -7,7 +7,8 @@ adds nothing. Under a forest the two are unrelated.
 import numpy as np
 from scipy import sparse
 
-from ..._data.column import as_numbers
+from ..._data.column import as_numbers, occurrence
+from ..._data.sampling import systematic_shares
 from ..._grid.search import distance
 from ..accumulation import Averages
 from ..tally import ratio
@@ -25,8 +26,7 @@ def roughness(averages: Averages, lenders: Lenders) -> Asking[float]:
     """
     (axis,), steps = averages.cells.axes, _noisy_steps(averages)
     middle = steps.clip(1, axis.n_steps - 1)
-    n_before = np.arange(_TRIALS) - steps.searchsorted(steps)
-    first = (lenders.vertex.searchsorted(middle) + n_before).clip(
+    first = (lenders.vertex.searchsorted(middle) + occurrence(steps)).clip(
         0, len(lenders.rows) - 2
     )
     rows = lenders.rows[np.add.outer(first, [0, 1, 0, 1]).ravel()]
@@ -51,4 +51,4 @@ def _noisy_steps(averages: Averages) -> np.ndarray:
     below = np.cumsum(averages.point_weight)[:-1] / averages.total_weight
     variance = ratio((averages.cell_std**2).sum(axis=0), averages.cell_rows)
     errors = np.cumsum(np.sqrt(variance * (below * (1 - below)).clip(0)))
-    return errors.searchsorted((np.arange(_TRIALS) + 0.4871) / _TRIALS * errors[-1])
+    return errors.searchsorted(systematic_shares(_TRIALS) * errors[-1])

@@ -36,7 +36,7 @@ def blended(base: Estimate, borrowed: Estimate, most: float) -> Estimate:
     """
     if borrowed is base:
         return base
-    (gap, variance), noise = _gap(base, borrowed), np.sum(base.noise)
+    (gap, variance, *_), noise = _gap(base, borrowed), np.sum(base.noise)
     weight = most * (1 if gap <= _CHANCE * noise else _CHANCE * noise / gap)
     bias = np.sqrt(1 - max(variance, noise) / gap) if gap > max(variance, noise) else 0
     return _between(base, borrowed, weight, bias)
@@ -44,20 +44,17 @@ def blended(base: Estimate, borrowed: Estimate, most: float) -> Estimate:
 
 def corrected(base: Estimate, unbiased: Estimate, most: float) -> Estimate:
     """The mix with the least variance, or more of `unbiased` if beyond chance."""
-    gap, variance = _gap(base, unbiased)
-    own, other = (
-        mean_square(base.averages, noise_errors(e)).sum() for e in (base, unbiased)
-    )
+    gap, variance, own, other = _gap(base, unbiased)
     least = ratio(variance + own - other, np.array(2 * variance))
     weight = np.clip(max(least, 1 - _CHANCE * variance / gap if gap else 0), 0, 1)
     return _between(base, unbiased, most * weight, 0)
 
 
-def _gap(one: Estimate, other: Estimate) -> tuple[float, float]:
-    """The mean squared difference over the rows, and what chance alone would give."""
-    gaps = other.centred - one.centred, noise_errors(other) - noise_errors(one)
-    gap, variance = (float(mean_square(one.averages, own).sum()) for own in gaps)
-    return gap, variance
+def _gap(one: Estimate, other: Estimate) -> list[float]:
+    """Their mean squared difference, what chance would give, and each variance."""
+    first, second = noise_errors(one), noise_errors(other)
+    parts = other.centred - one.centred, second - first, first, second
+    return [float(mean_square(one.averages, own).sum()) for own in parts]
 
 
 def _between(one: Estimate, other: Estimate, weight: float, bias: float) -> Estimate:

@@ -70,8 +70,13 @@ class Timeline:
             parts.append(np.array([own[:-1], own[ends]])[:, miss <= _SLACK * stride])
         return np.hstack(parts)
 
-    def edges(self, pairs: np.ndarray, lenders: Lenders, n_rows: int) -> Edges:
-        """Both ends of a pair lend their own rows, or else about `n_rows` near ones."""
+    def edges(
+        self, pairs: np.ndarray, lenders: Lenders, n_rows: int
+    ) -> tuple[Edges, np.ndarray]:
+        """Both ends of a pair lend their own rows, or else about `n_rows` near ones.
+
+        Returns the edges whose times exist, and those times, (2, n_edges).
+        """
         start, end, at = pairs.ravel(), pairs[::-1].ravel(), self.days[lenders.vertex]
         days = self.days[start]
         first, last = (at.searchsorted(days, side) for side in ("left", "right"))
@@ -86,10 +91,11 @@ class Timeline:
         edges = Edges(
             lenders.rows[picks], start[edge], end[edge], lenders.weights[picks]
         )
-        exists = ~np.isnat(self.times(edges)).any(axis=0)
-        return Edges(*(own[exists] for own in edges))
+        times = self._times(edges)
+        exists = ~np.isnat(times).any(axis=0)
+        return Edges(*(own[exists] for own in edges)), times[:, exists]
 
-    def times(self, edges: Edges) -> np.ndarray:
+    def _times(self, edges: Edges) -> np.ndarray:
         """At both ends, (2, n_edges). NaT if the local clock never shows one."""
         ends = np.array([edges.start, edges.end])
         if not self.axis.cycles:
