@@ -126,7 +126,7 @@ def test_a_slope_that_varies_by_hundreds_of_levels(n_stores, of_others):
     assert_allclose(result.total, np.sqrt(np.mean(slope(X) ** 2)), rtol=0.15)
 
 
-@pytest.mark.parametrize("n_rows", [3000, 30_000])
+@pytest.mark.parametrize("n_rows", [1000, 3000, 30_000])
 def test_a_slope_that_only_a_rare_flag_has(n_rows):
     X = np.random.default_rng(0).normal(size=(n_rows, 3))
     X[:, 1] = np.arange(n_rows) % 100 == 0

@@ -1,5 +1,7 @@
 """A timestamp's trend, cycles and missing values add up to an additive model."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -201,3 +203,12 @@ def test_an_error_of_ours_in_that_trial_is_raised(monkeypatch):
     monkeypatch.setattr("sklearn_ale._explain.periodicity.from_local", None)
     with pytest.raises(TypeError):
         ale(cycles, frame(60, "D"), "when")
+
+
+def test_one_more_day_never_turns_the_trend_into_another():
+    def model(X):
+        return days(X) * (X["when"].dt.day_of_week >= 5)
+
+    curves = [ale(model, frame(n, "D"), "when").average[0] for n in range(24, 70)]
+    for shorter, longer in pairwise(curves):
+        assert np.ptp(longer[:-1] - shorter) < 0.2 * np.ptp(longer)

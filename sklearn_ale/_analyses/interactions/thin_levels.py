@@ -31,7 +31,10 @@ class ThinLevels(NamedTuple):
         cls, steps: StepRows, residuals: np.ndarray, covariates: Covariates, name: str
     ) -> ThinLevels | None:
         """Those of the feature that explains most, if any does beyond chance."""
-        weighted = residuals * steps.shares * steps.sizes[steps.number]
+        # Steps count alike in the test, or a wide one in a tail would drown the rest.
+        sizes = np.sqrt(steps.mean(residuals**2).sum(axis=0))
+        scale = ratio(steps.sizes, sizes + 1e-3 * sizes.max())
+        weighted = residuals * steps.shares * scale[steps.number]
         stretch = steps.number * _STRETCHES // len(steps.starts)
         by_row = sum_by(
             steps.rows * _STRETCHES + stretch,
@@ -65,7 +68,6 @@ class ThinLevels(NamedTuple):
     def covariance(self, steps: StepRows, residuals: np.ndarray) -> np.ndarray:
         """Of the levels' mean local effects, (n_outputs, n_steps, n_steps)."""
         factors = ratio(1.0, self.shares * (1 - self.leverage))
-        factors[0] = 0
         weighted = residuals * steps.shares * np.sqrt(factors)[self.codes]
 
         def products(unit: np.ndarray) -> np.ndarray:
@@ -80,15 +82,15 @@ class ThinLevels(NamedTuple):
 
     def removed(self, steps: StepRows, terms: np.ndarray) -> np.ndarray:
         """Terms less their means in these levels, so that nothing counts twice."""
-        weights = steps.shares * steps.sizes[steps.number] * (self.codes > 0)
+        weights = steps.shares * steps.sizes[steps.number]
         size = len(self.shares)
         means = ratio(
             sum_by(self.codes, terms * weights, size),
             np.bincount(self.codes, weights, size),
         )
-        return steps.centred(terms - means[:, self.codes])
+        return terms - means[:, self.codes]
 
     @property
     def kept(self) -> float:
         """The share of an unrelated term's variance that `removed` leaves."""
-        return float(1 - self.shares[1:] @ self.leverage[1:])
+        return float(1 - self.shares @ self.leverage)

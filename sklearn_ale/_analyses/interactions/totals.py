@@ -65,11 +65,13 @@ def _explained_covariance(
     linear, factors = _screen(steps, mix @ residuals, covariates, name)
     linear = linear[: n_terms // 2 + 1]
     scores = covariates.scores[np.r_[linear, factors]].take(steps.rows, axis=1)
-    basis, factor_scores = np.split(
-        steps.standardised(scores.astype(float)), [len(linear)]
-    )
+    scores = scores.astype(float)
     if thin := ThinLevels.best(steps, mix @ residuals, covariates, name):
-        of_levels, basis = thin.covariance(steps, residuals), thin.removed(steps, basis)
+        of_levels, scores = (
+            thin.covariance(steps, residuals),
+            thin.removed(steps, scores),
+        )
+    basis, factor_scores = np.split(steps.standardised(scores), [len(linear)])
     # The noise of a slope grows with the residuals, so strong terms are fitted first.
     leading = np.zeros((len(residuals), len(steps.starts), len(basis[:_N_LEADING])))
     for i, term in enumerate(basis[:_N_LEADING]):
@@ -88,7 +90,7 @@ def _explained_covariance(
     for feature in _curved(steps, mix @ residuals, likely):
         further += _whole_basis(steps, feature)
     kept = np.reshape(further[: max(n_terms - len(basis), 0)], (-1, len(steps.rows)))
-    kept = thin.removed(steps, kept) if thin and len(kept) else steps.centred(kept)
+    kept = steps.centred(thin.removed(steps, kept) if thin and len(kept) else kept)
     covariance = _projected(steps, residuals, np.vstack([basis, kept]), leading)
     return covariance / thin.kept + of_levels if thin else covariance
 

@@ -16,9 +16,12 @@ from ..jackknife import step_errors
 from ..tally import ratio
 from .differences import Asking, Differences, Means, mean_differences
 from .lenders import Pool, choose_lenders, nearest_points
+from .shrinkage import ramp
 
 # The rows for the drift's mean and its median, and the moves for a missing timestamp.
 _DRIFT_ROWS, _MEDIAN_ROWS, _MISSING_MOVES = 10_000, 500, 2_048
+# Over these numbers of weeks, the median goes over from daily moves to weekly ones.
+_FEW_WEEKS = 2.5, 5
 # Its multiples, less their whole parts, spread most evenly over (0, 1).
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -35,12 +38,23 @@ def weekly_drift(averages: Averages, pool: Pool) -> Asking[Means]:
     mean = yield from mean_differences(averages, pool.rows, wanted, 0 * rows, weights)
     # In a few weeks most weekly moves cross any one jump, but few daily moves do.
     times = pool.rows.column(wanted.term[0].columns[0]).values[rows]
-    span = WEEK if times.max() - times.min() >= 3 * WEEK else WEEK // 7
+    weekly = float(ramp((times.max() - times.min()) / WEEK, *_FEW_WEEKS))
+    scale = 0.0
+    for span, weight in ((WEEK, weekly), (WEEK // 7, 1 - weekly)):
+        if weight:
+            scale += weight * (yield from _median_share(averages, pool, span, mean))
+    return mean._replace(sums=mean.sums * scale)
+
+
+def _median_share(
+    averages: Averages, pool: Pool, span: np.timedelta64, mean: Means
+) -> Asking[float]:
+    """The median change within `span`, as a share of the `mean` change."""
     rows, weights, wanted = _later(averages, pool, span, _MEDIAN_ROWS)
     changes = yield wanted._replace(to_sums=sparse.eye_array(len(rows), format="csc"))
     shares = ratio(changes @ mean.values[:, 0], (mean.values**2).sum())
     median = np.quantile(shares, 0.5, weights=weights, method="inverted_cdf")
-    return mean._replace(sums=mean.sums * median.clip(0, 1))
+    return float(median.clip(0, 1))
 
 
 def _later(

@@ -10,6 +10,7 @@ from ..._grid.clock import day_length
 from ..accumulation import Averages
 from .graph import Edges
 from .lenders import Lenders, Pool, nearest_points
+from .shrinkage import ramp
 
 # The share of its length by which a stride may miss, where days have no rows.
 _SLACK = 1 / 14
@@ -111,9 +112,12 @@ class Timeline:
         It is a running median, so that single days are left alone. The medians are
         found in the one series `like`, which makes this linear in `values`.
         """
-        if not self.keeps_weekday or len(self._weeks) < _PATTERN_WEEKS:
+        # Over few weeks it cannot be told from single days, so it comes in gradually.
+        n_weeks = len(self._weeks) if self.keeps_weekday else 0
+        length = min(n_weeks, np.ptp(self.days[self.of_grid]) / 7)
+        if not (weight := ramp(length, _PATTERN_WEEKS // 2, _PATTERN_WEEKS)):
             return np.zeros_like(values)
-        size, n_weekdays = len(self.days), len(self.days) // len(self._weeks)
+        size, n_weekdays = len(self.days), len(self.days) // n_weeks
         near = np.pad(np.arange(size), n_weekdays // 2, "reflect")
         typical = _median_of(sliding_window_view(near, n_weekdays | 1), like)
         # One more entry, of zero, stands for the days of weeks without rows.
@@ -126,7 +130,7 @@ class Timeline:
         table[week] = np.arange(size).reshape(-1, n_weekdays)
         table = np.pad(table, [(_PATTERN_WEEKS // 2,) * 2, (0, 0)], "reflect")
         windows = sliding_window_view(table, _PATTERN_WEEKS, axis=0)[week]
-        pattern = beside[..., _median_of(windows, like)]
+        pattern = weight * beside[..., _median_of(windows, like)]
         pattern -= pattern.mean(axis=-1, keepdims=True)
         return (pattern - pattern.mean(axis=-2, keepdims=True)).reshape(values.shape)
 
