@@ -336,3 +336,18 @@ def test_an_error_of_ours_is_not_blamed_on_the_model(monkeypatch):
     monkeypatch.setattr("sklearn_ale._estimate.steady.differences.predict_moves", None)
     with pytest.raises(TypeError):
         ale(rough, tied_frame(), "x")
+
+
+@pytest.mark.parametrize("method", ["structure", "brute"])
+def test_a_step_of_a_pipeline_may_refuse_rows_on_any_path(method, numba):
+    def length(X):
+        if (X["b"] < X["a"]).any():
+            raise ValueError("end before start")
+        return (X["b"] - X["a"]).to_frame()
+
+    a, gap = np.random.default_rng(0).random((2, 2000))
+    X = pd.DataFrame({"a": a, "b": a + 0.04 + gap / 2})
+    columns = make_column_transformer((FunctionTransformer(length), ["a", "b"]))
+    model = make_pipeline(columns, RandomForestRegressor(3, random_state=0)).fit(X, gap)
+    with pytest.warns(UserWarning, match="end before start"):
+        assert np.isnan(ale(model, X, "a", method=method).total)

@@ -229,7 +229,8 @@ def _read_typed(series: pd.Series) -> Column:
     if dtype.kind in "mM":
         index = (pd.DatetimeIndex if dtype.kind == "M" else pd.TimedeltaIndex)(series)
         zone = getattr(index, "tz", None)
-        return Column(index.values, _or_none(index.isna()), timezone=zone)
+        naive = index if zone is None else index.tz_convert(None)
+        return Column(naive.values, _or_none(index.isna()), timezone=zone)
     if dtype.kind == "c":
         raise ValueError("Complex data not supported. Use real and imaginary columns.")
     if isinstance(dtype, pd.ArrowDtype) and dtype.kind == "O":

@@ -24,4 +24,4 @@ def from_local(
     naive = pd.DatetimeIndex(local.ravel())
     # No zone reaches beyond the date that is often written for "never".
     zoned = naive.where(naive.year < 10_000).tz_localize(timezone, is_first, skipped)
-    return zoned.values.reshape(local.shape).copy()
+    return zoned.tz_convert(None).to_numpy().reshape(local.shape).copy()

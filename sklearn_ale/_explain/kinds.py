@@ -11,7 +11,7 @@ from .._data.table import Edit, Table
 from .._features.feature import Feature
 from .._limits import MAX_LEVELS
 from .._models.response import Response
-from .._predictors.opaque import MODEL_NOTE
+from .._predictors.base import running_the_model
 
 _TRIED_ROWS = 128
 # More labels than these are free text if they have so many words on average, and
@@ -75,8 +75,5 @@ def predict_with(
     donor = table.like_column(index, values)
     rows = np.arange(table.n_rows)
     moved = table.edited(rows, [Edit(rows, np.array([index]), donor, rows)])
-    try:
+    with running_the_model("trying other values in one column"):
         return response.raw(moved)
-    except Exception as error:
-        error.add_note(f"{MODEL_NOTE} trying other values in one column.")
-        raise

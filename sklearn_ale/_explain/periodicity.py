@@ -7,7 +7,7 @@ import numpy as np
 
 from .._data.column import as_numbers
 from .._data.sample import Sample
-from .._data.sampling import row_keys, subsample
+from .._data.sampling import subsample
 from .._data.timezones import from_local, to_local
 from .._features.cycles import WEEK, Cycle, cycles_of
 from .._features.feature import Feature
@@ -20,12 +20,12 @@ _ROWS, _REPEAT_ERRORS = 256, 3
 
 
 def cycles_in_model(
-    response: Response, sample: Sample, feature: Feature
+    response: Response, sample: Sample, keys: np.ndarray, feature: Feature
 ) -> tuple[Cycle, ...]:
     """The cycles of a timestamp that vary, and to which the model responds."""
     if feature.read(sample).is_all_missing:
         return ()
-    rows, inwards = _rows_to_try(sample, feature)
+    rows, inwards = _rows_to_try(sample, keys, feature)
     cycles = cycles_of(feature.name, feature.columns[0])
     found = unless_refused(
         lambda some: [_responds_to(response, rows, cycle, inwards) for cycle in some],
@@ -35,7 +35,9 @@ def cycles_in_model(
     return tuple(compress(cycles, found))
 
 
-def _rows_to_try(sample: Sample, feature: Feature) -> tuple[Sample, np.ndarray]:
+def _rows_to_try(
+    sample: Sample, keys: np.ndarray, feature: Feature
+) -> tuple[Sample, np.ndarray]:
     """Some rows, and for each a week in the direction of the middle of the data."""
     column = feature.read(sample)
     present = np.flatnonzero(~column.is_missing)
@@ -45,8 +47,7 @@ def _rows_to_try(sample: Sample, feature: Feature) -> tuple[Sample, np.ndarray]:
     # The moves of rows near either end would leave the range of the data.
     is_inner = (times >= low + WEEK) & (times <= high - WEEK)
     present = present[is_inner] if high - low > 4 * WEEK and is_inner.any() else present
-    keys = row_keys([feature.read], sample)[present]
-    drawn = present[subsample(len(present), _ROWS, keys).rows]
+    drawn = present[subsample(len(present), _ROWS, keys[present]).rows]
     rows = sample.take(sample.distinctly_labelled(drawn))
     is_early = feature.read(rows).values < low + (high - low) // 2
     return rows, np.where(is_early, WEEK, -WEEK)
@@ -63,6 +64,8 @@ def _responds_to(
     times, counts = rows.column(column), cycle.read(rows).values
     if len(np.unique(counts)) < 2:
         return False
+    # Equal rows lie side by side, so each takes the count of one that is far off.
+    others = np.roll(counts, len(counts) // 2)
     local = to_local(times.values, times.timezone)
 
     def at(values: np.ndarray) -> np.ndarray:
@@ -73,7 +76,7 @@ def _responds_to(
             from_local(local + n * inwards, times.timezone, "shift_forward")
             for n in (n_weeks, n_weeks + 1)
         )
-        within = cycle.moved(replace(times, values=start), np.roll(counts, 1))
+        within = cycle.moved(replace(times, values=start), others)
         own, share = at(start), ((within - start) / inwards)[:, None]
         by_cycle, by_trend = at(within) - own, (at(end) - own) * share
         is_beyond = abs(by_cycle) > 1.5 * abs(by_trend) + 1e-9 * abs(own)

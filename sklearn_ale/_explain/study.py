@@ -90,7 +90,9 @@ class Study:
         """Those of a timestamp that the model has. It is asked only once."""
         if feature not in self._cycles:
             response, sample = self.tried.response, self.tried.sample
-            self._cycles[feature] = cycles_in_model(response, sample, feature)
+            self._cycles[feature] = cycles_in_model(
+                response, sample, self.keys, feature
+            )
         return self._cycles[feature]
 
     def is_used(self, feature: Feature) -> bool:

@@ -184,7 +184,7 @@ def _cast_edges(given: Any, column: Column) -> np.ndarray:
         dates = pd.DatetimeIndex(given)
         if dates.tz is None and column.timezone is not None:
             dates = dates.tz_localize(column.timezone)
-        return dates.values.astype(dtype)
+        return read_column(pd.Series(dates)).values.astype(dtype)
     read = read_column(np.asarray(given))
     if read.missing is not None or not read.is_numeric:
         raise ValueError("The edges are not all numbers.")

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from math import prod
 
 import numpy as np
@@ -13,6 +14,8 @@ from .._grid.placing import Moving, Pinned
 # A batch on the axes of one term.
 Placements = tuple[Placement, ...]
 Answers = Iterator[tuple[Placements, np.ndarray]]
+# How a note on an error starts, if it is the model that raised it.
+MODEL_NOTE = "Raised by the model while ALE was"
 
 
 class Predictor(ABC):
@@ -46,6 +49,15 @@ class Predictor(ABC):
         Rows that are not `active` may hold anything. No call to the model may get
         more than `max_rows` rows, which is at least the size of the batch.
         """
+
+
+@contextmanager
+def running_the_model(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"{MODEL_NOTE} {doing}.")
+        raise
 
 
 def active(placements: Placements, n_rows: int) -> np.ndarray:

@@ -9,10 +9,16 @@ from .._data.sample import Sample
 from .._data.table import ArrayTable, Table
 from .._grid.axis import STAY
 from .._models.response import Response
-from .base import Answers, Placements, Predictor, active, moved_names, stop_shape
+from .base import (
+    MODEL_NOTE,
+    Answers,
+    Placements,
+    Predictor,
+    active,
+    moved_names,
+    stop_shape,
+)
 from .encoding import Encoding
-
-MODEL_NOTE = "Raised by the model while ALE was"
 
 
 class _Move(NamedTuple):

@@ -11,7 +11,7 @@ from .._grid.axis import STAY, Placement
 from .._grid.placing import Moving
 from .._models.response import Response
 from .._models.structure.forest import Forest
-from .base import Answers, Placements, Predictor, active, axes_of
+from .base import Answers, Placements, Predictor, active, axes_of, running_the_model
 from .encoding import Encoding, layers
 from .variants import Variants, Walk
 
@@ -91,9 +91,13 @@ class TreePredictor(Predictor):
         stops[:] = STAY
         stops[is_moved] = np.arange(len(rows))
         columns, values = np.zeros(0, dtype=np.intp), np.zeros((0, len(rows)))
-        if len(rows) and (
-            edits := self.encoding.edits(batch.table, rows, {at: points}, 0)
-        ):
+        with running_the_model(f"moving {at.axis.name!r}"):
+            edits = (
+                self.encoding.edits(batch.table, rows, {at: points}, 0)
+                if len(rows)
+                else []
+            )
+        if edits:
             columns, values = self._encoded(edits[0].columns, edits[0].donor)
         # A branch may hold other features too, which are then free to share the walk.
         before = own[columns].take(rows, axis=1)

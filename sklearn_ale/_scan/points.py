@@ -11,8 +11,7 @@ from .._data.sample import Sample
 from .._grid.axis import Term
 from .._grid.placing import Pinned
 from .._limits import MAX_PREDICTION
-from .._predictors.base import Answers, Placements, Predictor
-from .._predictors.opaque import MODEL_NOTE
+from .._predictors.base import MODEL_NOTE, Answers, Placements, Predictor
 from .._warn import warn
 from .moved import Moved
 from .scanner import Scanner

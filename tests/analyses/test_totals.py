@@ -137,3 +137,13 @@ def test_a_slope_that_is_a_sum_of_thirty_features():
     X = np.random.default_rng(0).normal(size=(5000, 31))
     total = ale(lambda X: X[:, 0] * X[:, 1:].sum(axis=1), X, 0).total
     assert_allclose(total, np.sqrt(30), rtol=0.15)
+
+
+def test_a_small_output_keeps_its_total_beside_larger_ones():
+    X, slopes = U[:, :6].copy(), np.random.default_rng(0).normal(size=150)
+    X[:, 5] = np.arange(len(X)) % 150
+
+    def model(X):
+        return X[:, [0]] * np.c_[5 * X[:, 1:5], slopes[X[:, 5].astype(int)]]
+
+    assert_allclose(ale(model, X, 0).total[4], slopes.std() / np.sqrt(3), rtol=0.15)

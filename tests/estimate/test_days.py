@@ -212,3 +212,27 @@ def test_one_more_day_never_turns_the_trend_into_another():
     curves = [ale(model, frame(n, "D"), "when").average[0] for n in range(24, 70)]
     for shorter, longer in pairwise(curves):
         assert np.ptp(longer[:-1] - shorter) < 0.2 * np.ptp(longer)
+
+
+@pytest.mark.parametrize("n_days", [14, 42])
+@pytest.mark.parametrize("n_others", [0, 1])
+def test_a_weekday_is_found_with_many_rows_to_a_date(n_days, n_others):
+    X = pd.concat([frame(n_days, "D")] * 30, ignore_index=True)
+    X = X.assign(z=n_others * noise(len(X)))
+    result = ale_decomposition(lambda X: X["z"] + (X["when"].dt.day_of_week == 6), X)
+    assert "when.weekday" in result.effects
+    assert_allclose(result.effects["when"].average, 0, atol=1e-12)
+
+
+def test_what_comes_every_other_week_stays_in_the_trend():
+    assert (
+        ale_decomposition(lambda X: 3.0 * (days(X) % 14 == 2), frame(400, "D")).r2
+        > 0.99
+    )
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_time_zone_raises_no_warning_from_pandas():
+    X = frame(40, "h").assign(when=lambda X: X["when"].dt.tz_localize("Asia/Tokyo"))
+    grid = {"when": ["2021-01-02", "2021-01-20"]}
+    assert_allclose(ale(cycles, X, "when", custom_values=grid).average, 0)

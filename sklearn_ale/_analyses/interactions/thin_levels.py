@@ -31,10 +31,10 @@ class ThinLevels(NamedTuple):
         cls, steps: StepRows, residuals: np.ndarray, covariates: Covariates, name: str
     ) -> ThinLevels | None:
         """Those of the feature that explains most, if any does beyond chance."""
-        # Steps count alike in the test, or a wide one in a tail would drown the rest.
-        sizes = np.sqrt(steps.mean(residuals**2).sum(axis=0))
+        # Steps and outputs count alike in the test, or a large one would drown others.
+        sizes = np.sqrt(steps.mean(residuals**2))
         scale = ratio(steps.sizes, sizes + 1e-3 * sizes.max())
-        weighted = residuals * steps.shares * scale[steps.number]
+        weighted = residuals * steps.shares * scale[:, steps.number]
         stretch = steps.number * _STRETCHES // len(steps.starts)
         by_row = sum_by(
             steps.rows * _STRETCHES + stretch,

@@ -22,7 +22,7 @@ _N_LINEAR, _N_LEADING = 32, 3
 # How many factors each of two screenings gives, how many of their products enter, and
 # how many features get a whole basis.
 _N_FACTORS, _N_PRODUCTS, _N_CURVED = 4, 8, 3
-_ROWS_PER_TERM, _N_DIRECTIONS = 8, 4
+_ROWS_PER_TERM, _N_DIRECTIONS = 8, 12
 
 
 def heterogeneity(local: LocalEffects, covariates: Covariates, name: str) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import convolve1d
 
 from ..._data.column import as_numbers
 from ..._data.timezones import from_local, to_local
@@ -131,6 +132,8 @@ class Timeline:
         table = np.pad(table, [(_PATTERN_WEEKS // 2,) * 2, (0, 0)], "reflect")
         windows = sliding_window_view(table, _PATTERN_WEEKS, axis=0)[week]
         pattern = weight * beside[..., _median_of(windows, like)]
+        # A median would follow what comes every other week, such as a payday.
+        pattern = convolve1d(pattern, [0.25, 0.5, 0.25], axis=-2, mode="mirror")
         pattern -= pattern.mean(axis=-1, keepdims=True)
         return (pattern - pattern.mean(axis=-2, keepdims=True)).reshape(values.shape)
 
