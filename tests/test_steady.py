@@ -206,6 +206,15 @@ def test_pairs_raise_r2_on_the_census():
     assert np.var(left - parts[12:], axis=1).max() < left.var() + 0.005 * margin.var()
 
 
+@pytest.mark.parametrize("seed", [0, 1])
+def test_rare_amounts_on_the_census_do_not_make_a_probability_drift(seed):
+    X, y = load_adult()
+    X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
+    model = HistGradientBoostingClassifier(random_state=seed).fit(X, y)
+    result = ale_decomposition(model, X)
+    assert result.r2 > 0.78 and np.ptp(result.effects["capital_loss"].average) < 1
+
+
 def test_bike_demand_grows():
     bike = load_bike()
 

@@ -11,6 +11,8 @@ from ..tally import ratio
 _PRECISE = 0.004
 # Chance explains a squared gap of up to this many times the published variance.
 _CHANCE = 3
+# That grows with the gain in precision from borrowing, up to this factor.
+_MOST_GAIN = 10
 
 
 def ramp(value: np.ndarray | float, start: float, end: float) -> np.ndarray:
@@ -36,8 +38,11 @@ def blended(base: Estimate, borrowed: Estimate, most: float) -> Estimate:
     """
     if borrowed is base:
         return base
-    (gap, variance, *_), noise = _gap(base, borrowed), np.sum(base.noise)
-    weight = most * (1 if gap <= _CHANCE * noise else _CHANCE * noise / gap)
+    (gap, variance, own, other), noise = _gap(base, borrowed), np.sum(base.noise)
+    # A model that is wild off the data makes borrowed moves noisy. If they rather
+    # remove noise, a gap is likelier to come from jumps that few own rows have seen.
+    chance = _CHANCE * noise * np.clip(ratio(own, np.array(other)), 1, _MOST_GAIN)
+    weight = most * (1 if gap <= chance else chance / gap)
     bias = np.sqrt(1 - max(variance, noise) / gap) if gap > max(variance, noise) else 0
     return _between(base, borrowed, weight, bias)
 
