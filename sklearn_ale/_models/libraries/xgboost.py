@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import logit
 
 from ..._data.frames import PandasTable
@@ -203,7 +204,9 @@ def _levels(ensemble: dict[str, Any], example: Table) -> dict[int, Any]:
     """The training levels, which models store since XGBoost 3.1; else the frame's."""
     levels: dict[int, Any] = dict(category_columns(example))
     for index, stored in enumerate(ensemble.get("cats", {}).get("enc", [])):
-        if not len(stored["values"]):
+        # Since XGBoost 3.5, the bytes of text have a key of their own.
+        values = stored["utf8_bytes" if "utf8_bytes" in stored else "values"]
+        if not len(values):
             continue
         if index not in levels and (
             example.names is None or isinstance(example, PandasTable)
@@ -211,16 +214,15 @@ def _levels(ensemble: dict[str, Any], example: Table) -> dict[int, Any]:
             raise Unsupported(
                 "XGBoost's categories are supported only in columns of categories"
             )
-        is_text = "offsets" in stored
-        levels[index] = (
-            _names(stored, levels.get(index)) if is_text else list(stored["values"])
-        )
+        if "offsets" in stored:
+            levels[index] = _names(values, stored["offsets"], levels.get(index))
+        else:
+            levels[index] = list(values)
     return levels
 
 
-def _names(stored: dict[str, Any], in_pandas: Any) -> list[str]:
-    text = np.asarray(stored["values"]).astype(np.uint8).tobytes()
-    offsets = stored["offsets"]
+def _names(values: ArrayLike, offsets: Sequence[int], in_pandas: Any) -> list[str]:
+    text = np.asarray(values).astype(np.uint8).tobytes()
     if in_pandas is None or text.isascii():
         return [text[a:b].decode() for a, b in pairwise(offsets)]
     # From pandas it may count letters but store bytes, which garbles such names. The
